@@ -1,0 +1,1 @@
+export { CroupierError } from "./shared/errors.js";
