@@ -1,0 +1,71 @@
+import { checkServerIdentity, type PeerCertificate } from "node:tls";
+import { type ChannelCredentials, type ClientOptions, credentials, type ServiceError, status } from "@grpc/grpc-js";
+import { MB } from "../bytes.js";
+import { CroupierError, codeOf, messageOf, UsageError } from "../errors.js";
+import { version } from "../installation.js";
+import { isLoopback, parseAddress } from "./address.js";
+import { LINK_OPTIONS, MAX_MESSAGE_BYTES } from "./limits.js";
+import { bearer, type Security, TOKEN_HEADER, VERSION_HEADER } from "./security.js";
+
+type ClientClass<C> = new (address: string, credentials: ChannelCredentials, options: ClientOptions) => C;
+
+/** A client, such as `connect(DriverClient, ...)`, whose calls all carry the token and this version. */
+export function connect<C>(Client: ClientClass<C>, address: string, security: Security, windowBytes = 8 * MB): C {
+  if (!isLoopback(parseAddress(address).host) && !security.tls && !security.trustedNetwork) {
+    throw new UsageError(
+      `Dialling ${address} would expose the token and your data. Give --tls-ca, or --trusted-network if the network is private.`,
+    );
+  }
+  return new Client(`dns:${address}`, credentialsFor(security), {
+    ...LINK_OPTIONS,
+    "grpc-node.flow_control_window": windowBytes,
+    "grpc.initial_reconnect_backoff_ms": 100,
+    "grpc.max_reconnect_backoff_ms": 1000,
+    "grpc.dns_min_time_between_resolutions_ms": 1000,
+    "grpc.service_config_disable_resolution": 1,
+    "grpc.enable_http_proxy": 0,
+    "grpc.enable_retries": 0,
+    // Closing a client then really drops its connection, which may be dead.
+    "grpc.use_local_subchannel_pool": 1,
+    callInvocationTransformer(call) {
+      call.metadata.set(TOKEN_HEADER, bearer(security.token));
+      call.metadata.set(VERSION_HEADER, version);
+      return call;
+    },
+  });
+}
+
+function credentialsFor({ tls }: Security): ChannelCredentials {
+  if (!tls) return credentials.createInsecure();
+  return credentials.createSsl(tls.ca === undefined ? null : Buffer.from(tls.ca), null, null, {
+    checkServerIdentity: (host: string, certificate: PeerCertificate) =>
+      checkServerIdentity(host, certificate) && checkServerIdentity(tls.name ?? host, certificate),
+  });
+}
+
+/** A unary call as a promise: `await unary((done) => driver.getStatus({}, done))`. */
+export function unary<T>(start: (done: (error: ServiceError | null, response: T) => void) => void): Promise<T> {
+  return new Promise((resolve, reject) => start((error, response) => (error ? reject(error) : resolve(response))));
+}
+
+/** Says in the user's terms why a call failed. `peer` reads like "the driver at host:7077". */
+export function explainRpcError(error: unknown, peer: string): CroupierError {
+  const details = (error as Partial<ServiceError>).details ?? messageOf(error);
+  switch (codeOf(error)) {
+    case status.UNAUTHENTICATED:
+      return new CroupierError(`The token was refused by ${peer}. Check CROUPIER_TOKEN or --token-file.`);
+    case status.UNAVAILABLE:
+    case status.CANCELLED: {
+      const cause = /Last error: (?:Error: )?(.*?)\.?(?: Resolution note:.*)?$/s.exec(details)?.[1] ?? details;
+      return new CroupierError(`Cannot reach ${peer} (${cause.trim()}).`);
+    }
+    case status.DEADLINE_EXCEEDED:
+      return new CroupierError(`Cannot reach ${peer} (it does not answer).`);
+    default:
+      return new CroupierError(
+        /message larger than max/.test(details)
+          ? `A message to or from ${peer} is over the limit of ${MAX_MESSAGE_BYTES / MB} MB.`
+          : details,
+      );
+  }
+}
