@@ -11,7 +11,7 @@ const PYTHON = join(PREFIX, "bin/python");
 
 async function ensure(path: string, what: string, make: Command): Promise<string> {
   if (!existsSync(path)) {
-    console.error(`Preparing ${what} in ${PREFIX}`);
+    console.error(`Preparing ${what}: ${path}`);
     await run(make);
   }
   return path;

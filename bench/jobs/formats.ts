@@ -3,14 +3,12 @@ import { SALE_COLUMNS, type Sale, type Suite, summary, weigh } from "./common";
 
 export const formats: Suite = (cx, { data, scaled }) => {
   const payments = (rows: number) =>
-    cx
-      .range(0, scaled(rows))
-      .map((id) => ({
-        id,
-        payer: `customer-${(id * 7919) % 100_003}`,
-        cents: (id * 31) % 50_000,
-        shop: `shop-${id % 50}`,
-      }));
+    cx.range(0, scaled(rows)).map((id) => ({
+      id,
+      payer: `customer-${(id * 7919) % 100_003}`,
+      cents: (id * 31) % 50_000,
+      shop: `shop-${id % 50}`,
+    }));
 
   return {
     "read-text": () => summary(cx.read.text([`${data}/text.txt`, `${data}/records.txt`]).map((line) => line.length)),

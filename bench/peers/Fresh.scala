@@ -51,7 +51,7 @@ class Fresh(inputs: Inputs) extends Suite {
     }),
     "bought-together/rdd" -> (_ => lines("carts.jsonl").flatMap { line =>
       val skus = Json.mapper.readTree(line).get("items").asScala.map(_.get("sku").asText).toArray
-      for (a <- skus; b <- skus if a < b) yield (s"$a $b", 1L)
+      for (a <- skus.iterator; b <- skus.iterator if a < b) yield (s"$a $b", 1L)
     }.reduceByKey(_ + _).values.top(5).mkString(" ")),
     "bought-together/sql" -> (_ => carts.selectExpr("items.sku AS skus").selectExpr("explode(skus) AS a", "skus").selectExpr("a", "explode(skus) AS b")
       .where("a < b").groupBy("a", "b").count().orderBy(desc("count")).take(5).map(_.getLong(2)).mkString(" ")))
