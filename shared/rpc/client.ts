@@ -1,11 +1,12 @@
 import { checkServerIdentity, type PeerCertificate } from "node:tls";
-import { type ChannelCredentials, type ClientOptions, credentials, type ServiceError, status } from "@grpc/grpc-js";
+import { type ChannelCredentials, type ClientOptions, type ClientWritableStream, credentials, type Metadata, type ServiceError, status } from "@grpc/grpc-js";
 import { MB } from "../bytes.js";
 import { CroupierError, codeOf, messageOf, UsageError } from "../errors.js";
 import { version } from "../installation.js";
 import { isLoopback, parseAddress } from "./address.js";
 import { LINK_OPTIONS, MAX_MESSAGE_BYTES } from "./limits.js";
 import { bearer, type Security, TOKEN_HEADER, VERSION_HEADER } from "./security.js";
+import { send } from "./streams.js";
 
 type ClientClass<C> = new (address: string, credentials: ChannelCredentials, options: ClientOptions) => C;
 
@@ -27,12 +28,14 @@ export function connect<C>(Client: ClientClass<C>, address: string, security: Se
     "grpc.enable_retries": 0,
     // Closing a client then really drops its connection, which may be dead.
     "grpc.use_local_subchannel_pool": 1,
-    callInvocationTransformer(call) {
-      call.metadata.set(TOKEN_HEADER, bearer(security.token));
-      call.metadata.set(VERSION_HEADER, version);
-      return call;
-    },
+    callInvocationTransformer: (call) => ({ ...call, metadata: identify(call.metadata, security) }),
   });
+}
+
+export function identify(metadata: Metadata, { token }: Security): Metadata {
+  metadata.set(TOKEN_HEADER, bearer(token));
+  metadata.set(VERSION_HEADER, version);
+  return metadata;
 }
 
 function credentialsFor({ tls }: Security): ChannelCredentials {
@@ -46,6 +49,30 @@ function credentialsFor({ tls }: Security): ChannelCredentials {
 /** A unary call as a promise: `await unary((done) => driver.getStatus({}, done))`. */
 export function unary<T>(start: (done: (error: ServiceError | null, response: T) => void) => void): Promise<T> {
   return new Promise((resolve, reject) => start((error, response) => (error ? reject(error) : resolve(response))));
+}
+
+/** A client stream. `end` resolves once the server has accepted it all, and a failed `write` throws the server's reason. */
+export function upload<T>(start: (done: (error: ServiceError | null, response: unknown) => void) => ClientWritableStream<T>) {
+  let stream!: ClientWritableStream<T>;
+  const answer = unary((done) => {
+    stream = start(done);
+  });
+  let answered = false;
+  const settle = () => {
+    answered = true;
+  };
+  answer.then(settle, settle);
+  return {
+    async write(message: T): Promise<void> {
+      if (answered) await answer;
+      else await send(stream, message).catch(() => answer);
+    },
+    async end(): Promise<void> {
+      stream.end();
+      await answer;
+    },
+    cancel: () => stream.cancel(),
+  };
 }
 
 /** Says in the user's terms why a call failed. `peer` reads like "the driver at host:7077". */

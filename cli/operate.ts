@@ -1,0 +1,60 @@
+import { type CallOptions, Metadata, type ServiceError } from "@grpc/grpc-js";
+import { type ClusterStatus, DriverClient } from "../proto/generated/driver.js";
+import { connect, explainRpcError, unary } from "../shared/rpc/client.js";
+import { formatTable } from "../shared/table.js";
+import { printable } from "../shared/terminal.js";
+import { loadSecurity, type SecurityFlags } from "./credentials.js";
+
+const PATIENCE_MS = 10_000;
+
+interface OperatorFlags extends SecurityFlags {
+  driver: string;
+  json?: boolean;
+}
+
+type Rest<T> = [Metadata, CallOptions, (error: ServiceError | null, response: T) => void];
+
+async function ask<T>(flags: OperatorFlags, call: (driver: DriverClient, ...rest: Rest<T>) => void): Promise<T> {
+  const driver = connect(DriverClient, flags.driver, loadSecurity(flags, flags.driver));
+  try {
+    return await unary<T>((done) => call(driver, new Metadata(), { deadline: Date.now() + PATIENCE_MS }, done));
+  } catch (error) {
+    throw explainRpcError(error, `the driver at ${flags.driver}`);
+  } finally {
+    driver.close();
+  }
+}
+
+export async function status(flags: OperatorFlags): Promise<string> {
+  const cluster = await ask<ClusterStatus>(flags, (driver, ...rest) => driver.getStatus({}, ...rest));
+  if (flags.json) return JSON.stringify(cluster);
+  const executors = cluster.executors.map(({ executorId, address, state, slots, runningTasks }) => ({
+    executor: executorId,
+    address,
+    state,
+    slots,
+    running: runningTasks,
+  }));
+  const applications = cluster.applications.map(({ applicationId, name, startedAtMs, runningTasks, pendingTasks }) => ({
+    application: applicationId,
+    job: name,
+    started: new Date(startedAtMs),
+    running: runningTasks,
+    pending: pendingTasks,
+  }));
+  return [
+    executors.length > 0 ? await formatTable(executors) : "No executors.",
+    applications.length > 0 ? await formatTable(applications) : "No applications.",
+  ].join("\n");
+}
+
+export async function cancel(applicationId: string, flags: OperatorFlags): Promise<string> {
+  await ask(flags, (driver, ...rest) => driver.cancel({ applicationId }, ...rest));
+  return flags.json ? JSON.stringify({ cancelled: applicationId }) : `Cancelled ${printable(applicationId)}.`;
+}
+
+export async function drain(executorId: string, flags: OperatorFlags): Promise<string> {
+  await ask(flags, (driver, ...rest) => driver.drain({ executorId }, ...rest));
+  if (flags.json) return JSON.stringify({ draining: executorId });
+  return `Draining ${printable(executorId)}. It exits once no job needs it.`;
+}

@@ -1,0 +1,78 @@
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
+import { sizeExecutor } from "../executor/daemon/machine.js";
+import { openPremises } from "../executor/daemon/premises.js";
+import { createLogger } from "../shared/log.js";
+import { Reaper } from "../shared/process/children.js";
+import { claimScratch } from "../shared/process/scratch.js";
+import { ensureToken, loadSecurity, type SecurityFlags, tokenFileOf } from "./credentials.js";
+import { interruption } from "./signals.js";
+
+interface ServiceFlags extends SecurityFlags {
+  scratch?: string[];
+  logLevel: string;
+}
+
+/** `croupier driver`: serves until it is asked to stop. */
+export async function runDriver(flags: ServiceFlags & { listen: string }): Promise<void> {
+  const stopped = once(interruption(), "abort");
+  const log = createLogger("driver", flags.logLevel);
+  ensureToken(flags);
+  const security = loadSecurity(flags);
+  const scratch = await claimScratch(flags.scratch?.[0] ?? tmpdir());
+  const reaper = new Reaper([scratch.dir]);
+  try {
+    const { startDriver } = await import("../driver/server/driver.js");
+    const driver = await startDriver({ listen: flags.listen, security, scratchDir: scratch.dir, log, introspection: true });
+    log.info({ address: driver.address, tls: Boolean(security.tls), tokenFile: tokenFileOf(flags) }, "Ready");
+    await stopped;
+    await driver.close();
+  } finally {
+    scratch.release();
+    await reaper.close();
+  }
+}
+
+interface ExecutorFlags extends ServiceFlags {
+  driver: string;
+  slots?: number;
+  memory?: number;
+  listen?: string;
+  advertise?: string;
+  drainSeconds: number;
+}
+
+/** `croupier executor`: works until it is drained. SIGTERM drains it; Ctrl-C or a second SIGTERM stops it at once. */
+export async function runExecutor(flags: ExecutorFlags): Promise<void> {
+  const log = createLogger("executor", flags.logLevel);
+  let stop: () => void = () => process.exit(0);
+  let drain = () => stop();
+  for (const event of ["SIGINT", "SIGHUP"]) process.on(event, () => stop());
+  process.on("SIGTERM", () => drain());
+
+  // A driver that is not up yet may still have to generate the token.
+  const tokenFile = tokenFileOf(flags);
+  if (tokenFile && !existsSync(tokenFile)) log.warn({ tokenFile }, "Waiting for the token file, as CROUPIER_TOKEN is not set");
+  while (tokenFile && !existsSync(tokenFile)) await sleep(250);
+  const security = loadSecurity(flags, flags.driver);
+
+  const size = sizeExecutor({ slots: flags.slots, memoryBytes: flags.memory });
+  const premises = await openPremises({ ...size, scratch: flags.scratch ?? [tmpdir()] });
+  try {
+    const { Executor } = await import("../executor/daemon/executor.js");
+    const executor = new Executor(premises, { ...flags, security, log, longLived: true });
+    stop = () => executor.stop();
+    drain = () => {
+      log.info({ seconds: flags.drainSeconds }, "Draining");
+      drain = stop;
+      setTimeout(stop, flags.drainSeconds * 1000);
+      executor.drain();
+    };
+    await executor.run();
+  } finally {
+    await premises.close();
+  }
+  log.info("Stopped");
+}

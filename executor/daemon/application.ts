@@ -1,0 +1,82 @@
+import { appendFileSync, mkdirSync, rmSync } from "node:fs";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { ApplicationDescription, BlobChunk, DriverClient, Forget } from "../../proto/generated/driver.js";
+import type { StageDescription } from "../../proto/generated/tasks.js";
+import { ShuffleBlockStore } from "../shuffle/block-store.js";
+
+/** Ids become file names, so they may not lead anywhere else. */
+function checked(id: string): string {
+  if (!/^[\w-]{1,64}$/.test(id)) throw new Error(`${JSON.stringify(id.slice(0, 80))} is not a valid id.`);
+  return id;
+}
+
+/** All that an executor keeps for one application. */
+export class Application {
+  readonly dirs: string[];
+  readonly blobDir: string;
+  readonly blocks: ShuffleBlockStore;
+  readonly stages = new Map<number, StageDescription>();
+  private readonly blobs = new Map<string, Promise<void>>();
+  private readonly downloads = new Set<{ cancel(): void }>();
+
+  constructor(
+    readonly description: ApplicationDescription,
+    scratchDirs: readonly string[],
+    private readonly driver: DriverClient,
+  ) {
+    this.dirs = scratchDirs.map((dir) => join(dir, `app-${checked(description.applicationId)}`));
+    this.blobDir = join(this.dirs[0], "blobs");
+    this.blocks = new ShuffleBlockStore(this.dirs);
+  }
+
+  /** Resolves when these blobs are on disk. Each is downloaded once, unless that fails. */
+  async obtain(blobIds: Iterable<string>): Promise<void> {
+    const ids = [...new Set(blobIds)].map(checked);
+    const missing = ids.filter((id) => !this.blobs.has(id));
+    if (missing.length > 0) {
+      const download = this.download(missing).catch((error) => {
+        for (const id of missing) this.forgetBlob(id);
+        throw error;
+      });
+      for (const id of missing) this.blobs.set(id, download);
+    }
+    await Promise.all(ids.map((id) => this.blobs.get(id)));
+  }
+
+  forget({ stageIds, blobIds }: Forget): void {
+    for (const id of stageIds) this.stages.delete(id);
+    for (const id of blobIds) this.forgetBlob(id);
+  }
+
+  /** Call once its runners have ended. */
+  async delete(): Promise<void> {
+    for (const download of this.downloads) download.cancel();
+    await Promise.allSettled(this.blobs.values());
+    this.blocks.close();
+    await Promise.all(this.dirs.map((dir) => rm(dir, { recursive: true, force: true, maxRetries: 3 })));
+  }
+
+  private forgetBlob(id: string): void {
+    if (this.blobs.delete(id)) rmSync(join(this.blobDir, id), { force: true });
+  }
+
+  private async download(blobIds: string[]): Promise<void> {
+    for (const dir of [...this.dirs, this.blobDir]) mkdirSync(dir, { recursive: true, mode: 0o700 });
+    const awaited = new Set(blobIds);
+    for (const id of awaited) rmSync(join(this.blobDir, id), { force: true });
+    const call = this.driver.getBlobs({ applicationId: this.description.applicationId, blobIds });
+    this.downloads.add(call);
+    try {
+      for await (const { blobId, data, last } of call as AsyncIterable<BlobChunk>) {
+        if (!awaited.has(blobId)) throw new Error("The driver sent a blob that was not asked for.");
+        appendFileSync(join(this.blobDir, blobId), data, { mode: 0o600 });
+        if (last) awaited.delete(blobId);
+      }
+      if (awaited.size > 0) throw new Error("The driver sent only some of the blobs.");
+    } finally {
+      this.downloads.delete(call);
+      call.on("error", () => {}).cancel();
+    }
+  }
+}
