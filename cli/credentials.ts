@@ -52,11 +52,15 @@ export function loadSecurity(flags: SecurityFlags, driver?: string): Security {
 function readToken(flags: SecurityFlags): string {
   const file = tokenFileOf(flags);
   if (file && !flags.tokenFile && !existsSync(file)) {
-    throw new UsageError(`There is no token in ${file}, where a driver on this machine leaves one. Set CROUPIER_TOKEN or give --token-file.`);
+    throw new UsageError(
+      `There is no token in ${file}, where a driver on this machine leaves one. Set CROUPIER_TOKEN or give --token-file.`,
+    );
   }
   const token = (file ? read(file, "--token-file") : (process.env.CROUPIER_TOKEN ?? "")).trim();
   if (!/^[!-~]{1,1024}$/.test(token)) {
-    throw new UsageError(`The token in ${file ?? "CROUPIER_TOKEN"} must be 1 to 1024 ASCII characters, without spaces.`);
+    throw new UsageError(
+      `The token in ${file ?? "CROUPIER_TOKEN"} must be 1 to 1024 ASCII characters, without spaces.`,
+    );
   }
   return token;
 }
@@ -65,6 +69,8 @@ function read(file: string, flag: string): string {
   try {
     return readFileSync(file, "utf8");
   } catch (error) {
-    throw new UsageError(`Cannot read ${flag} ${file}: ${codeOf(error) === "ENOENT" ? "no such file" : messageOf(error)}.`);
+    throw new UsageError(
+      `Cannot read ${flag} ${file}: ${codeOf(error) === "ENOENT" ? "no such file" : messageOf(error)}.`,
+    );
   }
 }

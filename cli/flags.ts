@@ -28,7 +28,9 @@ export const scratchFlag = () =>
   });
 
 export const logLevelFlag = (fallback: string) =>
-  flag("--log-level <level>", "how much to log").choices(["debug", "info", "warn", "error", "silent"]).default(fallback);
+  flag("--log-level <level>", "how much to log")
+    .choices(["debug", "info", "warn", "error", "silent"])
+    .default(fallback);
 
 export const sizeFlags = () => [
   flag("--slots <n>", "tasks that an executor runs at once (default: one for each core)", parseCount),

@@ -5,7 +5,20 @@ import { CroupierError, messageOf, UsageError } from "../shared/errors.js";
 import { version } from "../shared/installation.js";
 import { printableLines } from "../shared/terminal.js";
 import { loadSecurity } from "./credentials.js";
-import { address, clientFlags, DEFAULT_DRIVER, driverFlag, flag, jobFlags, jsonFlag, logLevelFlag, scratchFlag, serverFlags, sizeFlags, withFlags } from "./flags.js";
+import {
+  address,
+  clientFlags,
+  DEFAULT_DRIVER,
+  driverFlag,
+  flag,
+  jobFlags,
+  jsonFlag,
+  logLevelFlag,
+  scratchFlag,
+  serverFlags,
+  sizeFlags,
+  withFlags,
+} from "./flags.js";
 import { interruption } from "./signals.js";
 import { type JobRequest, supervise } from "./supervise.js";
 import { parseCount, parseSwitch } from "./values.js";
@@ -33,7 +46,15 @@ const print = (text: string) => new Promise<void>((resolve) => process.stdout.wr
 const program = new Command("croupier")
   .description("Spark for TypeScript: runs a job on this machine or on a cluster.")
   .version(version)
-  .configureOutput({ outputError: (text) => complain(text.replace(/^error: /, "").trim().replaceAll("\n", " ")) })
+  .configureOutput({
+    outputError: (text) =>
+      complain(
+        text
+          .replace(/^error: /, "")
+          .trim()
+          .replaceAll("\n", " "),
+      ),
+  })
   .exitOverride();
 
 withFlags(
@@ -52,7 +73,9 @@ withFlags(
   driverFlag(),
   ...jobFlags(),
   ...clientFlags(),
-).action((file, args, flags) => runJobCommand(file, args, flags, { driver: flags.driver, security: loadSecurity(flags, flags.driver) }));
+).action((file, args, flags) =>
+  runJobCommand(file, args, flags, { driver: flags.driver, security: loadSecurity(flags, flags.driver) }),
+);
 
 withFlags(
   program.command("driver").description("start a long-lived driver"),
@@ -67,7 +90,9 @@ withFlags(
   ...sizeFlags(),
   flag("--listen <host:port>", "where it serves blocks (default: a free port, on loopback if the driver is)", address),
   flag("--advertise <host:port>", "where other executors reach it (default: as the driver sees it)", address),
-  flag("--drain-seconds <n>", "how long it may drain after SIGTERM", (name, text) => parseCount(name, text, 0, 86_400)).default(60),
+  flag("--drain-seconds <n>", "how long it may drain after SIGTERM", (name, text) =>
+    parseCount(name, text, 0, 86_400),
+  ).default(60),
   ...serverFlags(),
 ).action(async (flags) => (await import("./services.js")).runExecutor(flags));
 

@@ -55,11 +55,17 @@ export class PrivateCluster {
     const deadline = setTimeout(() => children.map((child) => child.kill("SIGKILL")), STOP_MS);
     await Promise.all(this.executors.values());
     clearTimeout(deadline);
-    await this.driver?.then((driver) => driver.close(), () => {});
+    await this.driver?.then(
+      (driver) => driver.close(),
+      () => {},
+    );
   }
 
   private async startDriver(scratchDir: string) {
-    const [{ startDriver }, { createLogger }] = await Promise.all([import("../driver/server/driver.js"), import("../shared/log.js")]);
+    const [{ startDriver }, { createLogger }] = await Promise.all([
+      import("../driver/server/driver.js"),
+      import("../shared/log.js"),
+    ]);
     const security = { token: newToken() };
     const log = createLogger("driver", this.logLevel, true);
     const running = await startDriver({ listen: "127.0.0.1:0", security, scratchDir, log });
@@ -78,7 +84,12 @@ export class PrivateCluster {
   }
 
   /** Waits for an executor to join. If it dies after that, another takes its place. */
-  private async enlist(child: ChildProcess, contact: Promise<DriverContact>, reaper: Reaper, restarts: number): Promise<void> {
+  private async enlist(
+    child: ChildProcess,
+    contact: Promise<DriverContact>,
+    reaper: Reaper,
+    restarts: number,
+  ): Promise<void> {
     const ending = ended(child);
     const first = Promise.race([new Promise<FromExecutor>((resolve) => child.once("message", resolve)), ending]);
     child.send({ ...(await contact), logLevel: this.logLevel } satisfies ToExecutor);
@@ -86,7 +97,11 @@ export class PrivateCluster {
     if (typeof news === "string") throw new CroupierError(`An executor ${news} before it could join.`);
     if (news.kind === "failed") throw new CroupierError(news.message);
     ending
-      .then(() => (this.stopping || restarts === 0 ? undefined : this.enlist(this.spawnExecutor(reaper), contact, reaper, restarts - 1)))
+      .then(() =>
+        this.stopping || restarts === 0
+          ? undefined
+          : this.enlist(this.spawnExecutor(reaper), contact, reaper, restarts - 1),
+      )
       // With no executor left, the driver fails the job and says so.
       .catch(() => {});
   }

@@ -32,7 +32,10 @@ export async function runJob<T = unknown>(file: string, args: string[] = [], opt
   const { signal, set = {} } = options;
   signal?.throwIfAborted();
   const settings = Object.fromEntries(Object.entries(set).map(([name, value]) => [name, String(value)]));
-  const request: JobRequest = { submission: { file, args, settings, output: "value", quiet: true }, cluster: clusterOf(options) };
+  const request: JobRequest = {
+    submission: { file, args, settings, output: "value", quiet: true },
+    cluster: clusterOf(options),
+  };
 
   const child = startChild("supervisor", { stdio: ["ignore", "inherit", "inherit", "ipc"] });
   let outcome: Outcome | undefined;

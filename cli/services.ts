@@ -25,7 +25,13 @@ export async function runDriver(flags: ServiceFlags & { listen: string }): Promi
   const reaper = new Reaper([scratch.dir]);
   try {
     const { startDriver } = await import("../driver/server/driver.js");
-    const driver = await startDriver({ listen: flags.listen, security, scratchDir: scratch.dir, log, introspection: true });
+    const driver = await startDriver({
+      listen: flags.listen,
+      security,
+      scratchDir: scratch.dir,
+      log,
+      introspection: true,
+    });
     log.info({ address: driver.address, tls: Boolean(security.tls), tokenFile: tokenFileOf(flags) }, "Ready");
     await stopped;
     await driver.close();
@@ -54,7 +60,8 @@ export async function runExecutor(flags: ExecutorFlags): Promise<void> {
 
   // A driver that is not up yet may still have to generate the token.
   const tokenFile = tokenFileOf(flags);
-  if (tokenFile && !existsSync(tokenFile)) log.warn({ tokenFile }, "Waiting for the token file, as CROUPIER_TOKEN is not set");
+  if (tokenFile && !existsSync(tokenFile))
+    log.warn({ tokenFile }, "Waiting for the token file, as CROUPIER_TOKEN is not set");
   while (tokenFile && !existsSync(tokenFile)) await sleep(250);
   const security = loadSecurity(flags, flags.driver);
 

@@ -37,7 +37,10 @@ async function runSubmitter(
   signal: AbortSignal,
   stopCluster?: () => Promise<void>,
 ): Promise<Outcome> {
-  const child = startChild("submitter", { stdio: ["inherit", "inherit", "inherit", "ipc"], nodeFlags: ["--max-semi-space-size=4"] });
+  const child = startChild("submitter", {
+    stdio: ["inherit", "inherit", "inherit", "ipc"],
+    nodeFlags: ["--max-semi-space-size=4"],
+  });
   reaper.watch(child);
   const ending = ended(child);
   const tell = (message: ToSubmitter) => child.send(message);

@@ -33,7 +33,10 @@ async function submit(): Promise<Outcome> {
     value = await Promise.race([runMain(session, args), session.lost]);
   } catch (error) {
     // The job's own failure matters more than a report that cannot be had.
-    await session.report().then((report) => reportFile && writeFileSync(reportFile, `${report}\n`)).catch(() => {});
+    await session
+      .report()
+      .then((report) => reportFile && writeFileSync(reportFile, `${report}\n`))
+      .catch(() => {});
     throw error;
   }
   const report = await session.report();
@@ -59,7 +62,9 @@ function failure(error: unknown): Outcome {
 
 async function finish(outcome: Outcome): Promise<void> {
   // Exiting would drop what a slow pipe has not taken yet.
-  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write("", resolve))));
+  await Promise.all(
+    [process.stdout, process.stderr].map((stream) => new Promise((resolve) => stream.write("", resolve))),
+  );
   await parent.send(outcome);
   process.exit(0);
 }

@@ -9,14 +9,17 @@ export function showEvent(event: NonNullable<ApplicationEvent["event"]>): void {
   if (event.$case !== "output") return;
   const { stageId, partition, text } = event.value;
   const lines = text.replace(/\r?\n$/, "").split(/\r?\n/);
-  process.stderr.write(lines.map((line) => `[stage ${stageId}, partition ${partition}] ${printableLines(line)}\n`).join(""));
+  process.stderr.write(
+    lines.map((line) => `[stage ${stageId}, partition ${partition}] ${printableLines(line)}\n`).join(""),
+  );
 }
 
 /** A job's value for people. */
 export async function formatResult(value: unknown): Promise<string> {
   if (Array.isArray(value) || types.isMap(value) || types.isSet(value)) return formatTable([...value]);
   if (typeof value === "string") return printableLines(value);
-  const isRecord = typeof value === "object" && value !== null && Object.prototype.toString.call(value) === "[object Object]";
+  const isRecord =
+    typeof value === "object" && value !== null && Object.prototype.toString.call(value) === "[object Object]";
   if (!isRecord || Object.keys(value).length === 0) return formatValue(value);
 
   // An object that gathers several results gets a table for each list, after one for the rest.

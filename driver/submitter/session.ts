@@ -1,6 +1,14 @@
 import { createHash } from "node:crypto";
 import type { ClientReadableStream } from "@grpc/grpc-js";
-import { type ActionEvent, type ApplicationEvent, type ApplicationRequest, type BlobChunk, type ClusterStatus, DriverClient, type Report } from "../../proto/generated/driver.js";
+import {
+  type ActionEvent,
+  type ApplicationEvent,
+  type ApplicationRequest,
+  type BlobChunk,
+  type ClusterStatus,
+  DriverClient,
+  type Report,
+} from "../../proto/generated/driver.js";
 import type { Session } from "../../shared/api/session.js";
 import type { JobCode } from "../../shared/closures/job-code.js";
 import { CroupierError } from "../../shared/errors.js";
@@ -43,7 +51,10 @@ export class DriverSession implements Session {
   }
 
   /** The application then lives until this process ends. */
-  async open(request: ApplicationRequest, onEvent: (event: NonNullable<ApplicationEvent["event"]>) => void): Promise<void> {
+  async open(
+    request: ApplicationRequest,
+    onEvent: (event: NonNullable<ApplicationEvent["event"]>) => void,
+  ): Promise<void> {
     const onSilence = () => this.lose(new CroupierError(`Cannot reach ${this.peer} (it does not answer).`));
     const opening = new Watchdog(OPEN_PATIENCE_SECONDS, onSilence);
     const events = this.driver.openApplication(request);
@@ -80,7 +91,9 @@ export class DriverSession implements Session {
   async *run(action: string): AsyncIterable<NonNullable<ActionEvent["event"]>> {
     let call: ClientReadableStream<ActionEvent> | undefined;
     try {
-      call = await this.inTurn(() => this.driver.runAction({ applicationId: this.applicationId, action }).on("error", () => {}));
+      call = await this.inTurn(() =>
+        this.driver.runAction({ applicationId: this.applicationId, action }).on("error", () => {}),
+      );
       for await (const { event } of call as AsyncIterable<ActionEvent>) if (event) yield event;
     } catch (error) {
       throw this.explain(error);
@@ -89,7 +102,11 @@ export class DriverSession implements Session {
     }
   }
 
-  async release({ nodeIds = [], blobIds = [], uncachedNodeIds = [] }: Parameters<Session["release"]>[0]): Promise<void> {
+  async release({
+    nodeIds = [],
+    blobIds = [],
+    uncachedNodeIds = [],
+  }: Parameters<Session["release"]>[0]): Promise<void> {
     for (const id of blobIds) this.blobIds.delete(id);
     const request = { applicationId: this.applicationId, nodeIds, blobIds, uncachedNodeIds };
     await this.inTurn(() => unary((done) => this.driver.release(request, done)).catch(() => {})).catch(() => {});

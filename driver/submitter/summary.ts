@@ -22,7 +22,9 @@ export function summarize(reportJson: string, elapsedMs: number): string {
   const tasks = stages.reduce((sum, stage) => sum + stage.tasks, 0);
   const lines = stages.slice(-MAX_STAGES).map(describeStage);
   if (stages.length > MAX_STAGES) lines.unshift(`(${stages.length - MAX_STAGES} earlier stages: see --report)`);
-  lines.push(`Done in ${(elapsedMs / 1000).toFixed(2)} s: ${counted(stages.length, "stage")}, ${counted(tasks, "task")}.`);
+  lines.push(
+    `Done in ${(elapsedMs / 1000).toFixed(2)} s: ${counted(stages.length, "stage")}, ${counted(tasks, "task")}.`,
+  );
   return lines.join("\n");
 }
 

@@ -46,7 +46,9 @@ export class Executor {
     const { driver, security, advertise, longLived, log } = this.options;
     const listen = this.options.listen ?? (isLoopback(parseAddress(driver).host) ? "127.0.0.1:0" : ":0");
     const findStore = (id: string) => this.workload?.applications.get(id)?.blocks;
-    const server = await serve(listen, security, (server) => addBlockService(server, findStore), { introspection: longLived });
+    const server = await serve(listen, security, (server) => addBlockService(server, findStore), {
+      introspection: longLived,
+    });
     const { host, port } = parseAddress(server.address);
     const address = advertise ?? formatAddress(isWildcard(host) ? "" : host, port);
     try {
@@ -131,7 +133,9 @@ export class Executor {
 /** Files are spread evenly over the folders, so the fullest disk is the one that counts. */
 function diskSpace(dirs: readonly string[]): { scratchFreeBytes: number; scratchTotalBytes: number } {
   try {
-    const [{ bavail, blocks, bsize }] = dirs.map((dir) => statfsSync(dir)).sort((a, b) => a.bavail * a.bsize - b.bavail * b.bsize);
+    const [{ bavail, blocks, bsize }] = dirs
+      .map((dir) => statfsSync(dir))
+      .sort((a, b) => a.bavail * a.bsize - b.bavail * b.bsize);
     return { scratchFreeBytes: bavail * bsize, scratchTotalBytes: blocks * bsize };
   } catch {
     // Someone deleted the folder. The next application makes it again.

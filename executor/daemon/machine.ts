@@ -21,7 +21,10 @@ function readOrEmpty(path: string): string {
 
 /** What this process may use: the machine, less what its control group and those above it forbid. */
 export function machineLimits(root = "/sys/fs/cgroup", membership = "/proc/self/cgroup"): Limits {
-  const numbers = (...path: string[]) => readOrEmpty(join(root, ...path)).split(" ").map(Number);
+  const numbers = (...path: string[]) =>
+    readOrEmpty(join(root, ...path))
+      .split(" ")
+      .map(Number);
   // Version 1 first, then version 2. "max", -1 and a missing file all mean no limit.
   const cores = [availableParallelism(), numbers("cpu/cpu.cfs_quota_us")[0] / numbers("cpu/cpu.cfs_period_us")[0]];
   const memory = [totalmem(), numbers("memory/memory.limit_in_bytes")[0]];

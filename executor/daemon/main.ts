@@ -22,7 +22,10 @@ process.on("SIGINT", () => {});
 async function main(): Promise<void> {
   const premises = await openPremises((await supervisor.receive()) as PremisesOptions);
   try {
-    const [{ Executor }, { createLogger }] = await Promise.all([import("./executor.js"), import("../../shared/log.js")]);
+    const [{ Executor }, { createLogger }] = await Promise.all([
+      import("./executor.js"),
+      import("../../shared/log.js"),
+    ]);
     const contact = (await Promise.race([supervisor.receive(), dismissed])) as DriverContact | undefined;
     if (!contact) return;
     const log = createLogger("executor", contact.logLevel, true);

@@ -24,7 +24,9 @@ export function slotsWithin(memoryBytes: number): number {
 export function planMemory(memoryBytes: number, slots: number): MemoryPlan {
   if (slots > slotsWithin(memoryBytes)) {
     const least = Math.ceil((DAEMON_BYTES + slots * LEAST_SHARE_BYTES) / MB);
-    throw new UsageError(`${formatBytes(memoryBytes)} is too little for --slots ${slots}: give --memory ${least}m or more.`);
+    throw new UsageError(
+      `${formatBytes(memoryBytes)} is too little for --slots ${slots}: give --memory ${least}m or more.`,
+    );
   }
   const share = (memoryBytes - DAEMON_BYTES) / slots;
   // Rows die young, and a large nursery lets them die before they are copied. V8 keeps two semi-spaces.

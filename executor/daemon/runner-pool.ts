@@ -112,7 +112,8 @@ export class RunnerPool {
     const idle = all.filter((runner) => runner.state === "idle");
     const own = idle.find((runner) => runner.application === application);
     if (own) return own;
-    const spare = idle.find((runner) => !runner.application) ?? (all.length < this.options.slots ? this.start() : undefined);
+    const spare =
+      idle.find((runner) => !runner.application) ?? (all.length < this.options.slots ? this.start() : undefined);
     // Another application's idle runner gives way, unless a slot is coming free already.
     if (!spare && !all.some((runner) => runner.state === "ending")) idle[0]?.retire();
     spare?.assign(application, {

@@ -1,6 +1,12 @@
 import type { ChildProcess } from "node:child_process";
 import { rm } from "node:fs/promises";
-import { FailureKind, type StageDescription, type TaskDescription, type TaskMetrics, type TaskReport } from "../../proto/generated/tasks.js";
+import {
+  FailureKind,
+  type StageDescription,
+  type TaskDescription,
+  type TaskMetrics,
+  type TaskReport,
+} from "../../proto/generated/tasks.js";
 import { ended, type Reaper, startChild } from "../../shared/process/children.js";
 import { type Assignment, type FromRunner, failedReport, machineTimeMs, type ToRunner } from "../runner/messages.js";
 import { limitRate } from "../runner/output.js";
@@ -11,7 +17,8 @@ const BATCH_MS = 25;
 const REST_MS = 1000;
 /** For `perWorker` resources to close. */
 const DISPOSE_MS = 5000;
-const OUT_OF_MEMORY = /Last few GCs|out of memory|Allocation failed|Fatal JavaScript invalid size|Fatal javascript OOM/i;
+const OUT_OF_MEMORY =
+  /Last few GCs|out of memory|Allocation failed|Fatal JavaScript invalid size|Fatal javascript OOM/i;
 
 /** A task attempt, from its launch to its report. */
 export interface Work {
@@ -58,7 +65,8 @@ export class Runner {
     const print = limitRate((text) => this.print(text));
     this.child.stdout?.setEncoding("utf8").on("data", print);
     this.child.stderr?.setEncoding("utf8").on("data", (text: string) => {
-      if (!this.cause && /^(<---|FATAL ERROR|#)/m.test(text) && OUT_OF_MEMORY.test(text)) this.cause = outOfMemory("its heap is full");
+      if (!this.cause && /^(<---|FATAL ERROR|#)/m.test(text) && OUT_OF_MEMORY.test(text))
+        this.cause = outOfMemory("its heap is full");
       if (!this.cause) print(text);
     });
     this.gone = ended(this.child).then((how) => this.bury(how));
@@ -82,7 +90,10 @@ export class Runner {
     this.state = "busy";
     this.batch = batch;
     const tasks = batch.map((work) => work.task);
-    this.send({ kind: "run", batch: { stage: isKnown ? undefined : stage, tasks, startByMs: machineTimeMs() + BATCH_MS } });
+    this.send({
+      kind: "run",
+      batch: { stage: isKnown ? undefined : stage, tasks, startByMs: machineTimeMs() + BATCH_MS },
+    });
     // The immediate runs after the channel is read, so every report sent before the batch expired has been seen.
     this.after(2 * BATCH_MS, () => setImmediate(() => this.batch === batch && this.events.returned(batch.splice(1))));
   }
@@ -131,7 +142,10 @@ export class Runner {
         this.print(message.text);
         break;
       case "crashing":
-        this.cause ??= { kind: FailureKind.CRASH, message: `The worker crashed on an uncaught error: ${message.message}` };
+        this.cause ??= {
+          kind: FailureKind.CRASH,
+          message: `The worker crashed on an uncaught error: ${message.message}`,
+        };
     }
   }
 
@@ -140,7 +154,10 @@ export class Runner {
     clearTimeout(this.timer);
     const [running, ...unstarted] = this.batch.splice(0);
     const hint = how.endsWith("SIGKILL") ? ", perhaps because the machine ran out of memory" : "";
-    const { kind, message } = this.cause ?? { kind: FailureKind.CRASH, message: `The worker crashed: it ${how}${hint}.` };
+    const { kind, message } = this.cause ?? {
+      kind: FailureKind.CRASH,
+      message: `The worker crashed: it ${how}${hint}.`,
+    };
     // A leftover goes with the application's folder.
     if (this.temporaryDir) await rm(this.temporaryDir, { recursive: true, force: true }).catch(() => {});
     if (running) this.events.finished(running, failedReport(running.task, kind, message));

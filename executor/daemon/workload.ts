@@ -1,4 +1,10 @@
-import type { ExecutorCommand, ExecutorMessage, Launch, DriverClient, TaskProgress } from "../../proto/generated/driver.js";
+import type {
+  DriverClient,
+  ExecutorCommand,
+  ExecutorMessage,
+  Launch,
+  TaskProgress,
+} from "../../proto/generated/driver.js";
 import { FailureKind, type TaskDescription, type TaskReport } from "../../proto/generated/tasks.js";
 import { MB } from "../../shared/bytes.js";
 import { codeOf, messageOf } from "../../shared/errors.js";
@@ -21,7 +27,8 @@ export interface WorkloadOptions {
   onApplicationEnd(): void;
 }
 
-const keyOf = (attempt: { applicationId: string; attemptId: number }) => `${attempt.applicationId}/${attempt.attemptId}`;
+const keyOf = (attempt: { applicationId: string; attemptId: number }) =>
+  `${attempt.applicationId}/${attempt.attemptId}`;
 
 /** Carries out one driver's commands, and holds the applications and tasks that they made. */
 export class Workload implements Employer {
@@ -40,7 +47,10 @@ export class Workload implements Employer {
   obey(command: NonNullable<ExecutorCommand["command"]>): void {
     const { pool } = this.options;
     if (command.$case === "acknowledged" || command.$case === "drained") return;
-    if (command.$case === "launch") return this.launch(command.value);
+    if (command.$case === "launch") {
+      this.launch(command.value);
+      return;
+    }
     const application = this.applications.get(command.value.applicationId);
     if (!application) return;
     switch (command.$case) {
@@ -114,11 +124,16 @@ export class Workload implements Employer {
   private async start(works: Work[]): Promise<void> {
     const [{ application, stage }] = works;
     try {
-      await application.obtain([application.description.bundleId, ...stage.blobIds, ...works.flatMap(({ task }) => task.blobIds)]);
+      await application.obtain([
+        application.description.bundleId,
+        ...stage.blobIds,
+        ...works.flatMap(({ task }) => task.blobIds),
+      ]);
     } catch (error) {
       const kind = codeOf(error) === "ENOSPC" ? FailureKind.DISK_FULL : FailureKind.ERROR;
       const message = `The executor could not download the task's code and data: ${messageOf(error)}`;
-      for (const work of works) this.finished(work, failedReport(work.task, work.killed ? FailureKind.KILLED : kind, message));
+      for (const work of works)
+        this.finished(work, failedReport(work.task, work.killed ? FailureKind.KILLED : kind, message));
       return;
     }
     this.options.pool.submit(works);
@@ -127,7 +142,8 @@ export class Workload implements Employer {
   private report(report: TaskReport): void {
     if (this.reports.push(report) === 1) setImmediate(() => this.flushReports());
     const success = report.outcome?.$case === "success" ? report.outcome.value : undefined;
-    if (success) this.reportBytes += success.rows.length + success.value.length + 4 * (success.mapStatus?.sizes.length ?? 0);
+    if (success)
+      this.reportBytes += success.rows.length + success.value.length + 4 * (success.mapStatus?.sizes.length ?? 0);
     if (this.reportBytes > REPORT_BATCH_BYTES) this.flushReports();
   }
 

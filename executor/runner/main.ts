@@ -1,10 +1,22 @@
 // A runner process: one slot of an executor, which runs one application's tasks, one at a time.
-import { FailureKind, type StageDescription, type TaskDescription, type TaskReport } from "../../proto/generated/tasks.js";
+import {
+  FailureKind,
+  type StageDescription,
+  type TaskDescription,
+  type TaskReport,
+} from "../../proto/generated/tasks.js";
 import { codeOf, messageOf } from "../../shared/errors.js";
 import { openParent } from "../../shared/process/parent.js";
 import { TaskHost } from "../tasks/task-host.js";
 import { createEnvironment } from "./environment.js";
-import { type Assignment, type Batch, type FromRunner, failedReport, machineTimeMs, type ToRunner } from "./messages.js";
+import {
+  type Assignment,
+  type Batch,
+  type FromRunner,
+  failedReport,
+  machineTimeMs,
+  type ToRunner,
+} from "./messages.js";
 import { divertOutput, limitRate } from "./output.js";
 
 const executor = openParent<ToRunner, FromRunner>();

@@ -1,5 +1,11 @@
 import type { ApplicationDescription } from "../../proto/generated/driver.js";
-import type { FailureKind, StageDescription, TaskDescription, TaskMetrics, TaskReport } from "../../proto/generated/tasks.js";
+import type {
+  FailureKind,
+  StageDescription,
+  TaskDescription,
+  TaskMetrics,
+  TaskReport,
+} from "../../proto/generated/tasks.js";
 import type { Security } from "../../shared/rpc/security.js";
 
 /** Binds a runner to its one application. */

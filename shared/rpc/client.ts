@@ -1,5 +1,13 @@
 import { checkServerIdentity, type PeerCertificate } from "node:tls";
-import { type ChannelCredentials, type ClientOptions, type ClientWritableStream, credentials, type Metadata, type ServiceError, status } from "@grpc/grpc-js";
+import {
+  type ChannelCredentials,
+  type ClientOptions,
+  type ClientWritableStream,
+  credentials,
+  type Metadata,
+  type ServiceError,
+  status,
+} from "@grpc/grpc-js";
 import { MB } from "../bytes.js";
 import { CroupierError, codeOf, messageOf, UsageError } from "../errors.js";
 import { version } from "../installation.js";
@@ -52,7 +60,9 @@ export function unary<T>(start: (done: (error: ServiceError | null, response: T)
 }
 
 /** A client stream. `end` resolves once the server has accepted it all, and a failed `write` throws the server's reason. */
-export function upload<T>(start: (done: (error: ServiceError | null, response: unknown) => void) => ClientWritableStream<T>) {
+export function upload<T>(
+  start: (done: (error: ServiceError | null, response: unknown) => void) => ClientWritableStream<T>,
+) {
   let stream!: ClientWritableStream<T>;
   const answer = unary((done) => {
     stream = start(done);
