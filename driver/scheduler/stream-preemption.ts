@@ -1,0 +1,54 @@
+import type { Application } from "./application.js";
+import type { Attempt } from "./task-set.js";
+
+/** How long other work waits for a stream's task that is still producing, and may never end. */
+const PATIENCE_MS = 10_000;
+
+/**
+ * A stream's tasks hold their slots until the reader gets to them, and the reader may be waiting for another action,
+ * or for a retry, that needs one of those slots. Then the task furthest ahead gives way, and runs again later.
+ */
+export class StreamPreemption {
+  private readonly starvedSinceMs = new WeakMap<Application, number>();
+
+  /** Called on each tick, once idle slots have been filled. */
+  check(applications: Application[], nowMs: number): void {
+    const streams = applications.flatMap((holder) =>
+      [...holder.dag.requests.values()].flatMap(({ set }) =>
+        set?.streaming ? set.attempts.map((attempt) => ({ holder, attempt })) : [],
+      ),
+    );
+    for (const application of applications) {
+      if (streams.length === 0 || !isStarved(application)) {
+        this.starvedSinceMs.delete(application);
+        continue;
+      }
+      const sinceMs = this.starvedSinceMs.get(application) ?? nowMs;
+      this.starvedSinceMs.set(application, sinceMs);
+      const outOfPatience = nowMs - sinceMs >= PATIENCE_MS;
+      // The task being read goes only for its own application: its rerun may fail, if it gives other rows.
+      const [victim] = streams
+        .filter(({ holder, attempt }) => !attempt.killed && (holder === application || lead(attempt) > 0))
+        .filter(({ holder, attempt }) => attempt.stalled || (outOfPatience && holder === application))
+        .filter(({ attempt }) => application.eligibility.allows(attempt.slot.executor))
+        .sort((a, b) => lead(b.attempt) - lead(a.attempt));
+      if (!victim) continue;
+      const { holder, attempt } = victim;
+      const furtherAhead = streams.some((other) => other.holder === holder && lead(other.attempt) > 0);
+      if (lead(attempt) === 0 && furtherAhead) continue;
+      holder.attempts.kill(attempt);
+      attempt.set.limit = Math.min(attempt.set.limit, attempt.partition);
+      this.starvedSinceMs.delete(application);
+    }
+  }
+}
+
+function lead({ partition, set }: Attempt): number {
+  return partition - (set.request?.head ?? 0);
+}
+
+/** Something that a user waits for cannot start, and none of the application's slots is about to come free. */
+function isStarved({ dag, attempts }: Application): boolean {
+  for (const { set, killed } of attempts.byId.values()) if (killed || !set.streaming) return false;
+  return dag.runnable.some((set) => (set.streaming ? set.isPending(set.request?.head ?? 0) : set.hasWork));
+}
