@@ -114,7 +114,7 @@ export class Application {
       else if (outcome?.$case === "failure") this.recovery.failed(attempt, outcome.value);
       else {
         const message = `Executor ${attempt.executorId} sent a malformed task report.`;
-        this.recovery.failed(attempt, { kind: FailureKind.FAILURE_KIND_ERROR, message, lost: undefined });
+        this.recovery.failed(attempt, { kind: FailureKind.ERROR, message, lost: undefined });
       }
     }
   }

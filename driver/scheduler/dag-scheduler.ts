@@ -96,7 +96,7 @@ export class DagScheduler {
   fail(request: Request, message: string): void {
     this.drop(request);
     this.endJob(request.jobId);
-    this.emit({ kind: "jobFailed", jobId: request.jobId, message });
+    this.emit({ kind: "requestFailed", requestId: request.id, message });
   }
 
   endJob(jobId: number): void {

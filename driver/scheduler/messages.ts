@@ -45,6 +45,8 @@ export interface AttemptInfo {
   readonly executorId: string;
   /** The request that a result task works for. Map tasks are shared. */
   readonly requestId: number | undefined;
+  /** Asked back, in case it is still queued. */
+  recalled: boolean;
 }
 
 export type ApplicationCommand =
@@ -55,7 +57,8 @@ export type ApplicationCommand =
   | { kind: "resultsVoid"; requestId: number; changed: Stage }
   /** The answer to a result stage is the number of partitions that make up the result. */
   | { kind: "requestDone"; requestId: number; answer: Capacity | ShuffleSizes | number }
-  | { kind: "jobFailed"; jobId: number; message: string }
+  /** The request's job has ended too. */
+  | { kind: "requestFailed"; requestId: number; message: string }
   | { kind: "notice"; text: string };
 
 export type Order = NonNullable<ExecutorCommand["command"]>;

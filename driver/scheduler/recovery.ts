@@ -22,11 +22,11 @@ export class Recovery {
 
   failed(attempt: Attempt, { kind, message, lost }: TaskFailure): void {
     const { set, partition, slot } = attempt;
-    if (kind === FailureKind.FAILURE_KIND_KILLED) {
+    if (kind === FailureKind.KILLED) {
       if (attempt.recalled) set.launches[partition] = Math.min(set.launches[partition], attempt.number);
-    } else if (kind === FailureKind.FAILURE_KIND_FATAL) this.dag.abort(set, message);
-    else if (kind === FailureKind.FAILURE_KIND_FETCH && lost) this.fetchFailed(attempt, lost, message);
-    else if (kind !== FailureKind.FAILURE_KIND_DISK_FULL || !this.avoidFullDisk(slot.executor)) {
+    } else if (kind === FailureKind.FATAL) this.dag.abort(set, message);
+    else if (kind === FailureKind.FETCH && lost) this.fetchFailed(attempt, lost, message);
+    else if (kind !== FailureKind.DISK_FULL || !this.avoidFullDisk(slot.executor)) {
       this.charge(attempt, message);
     }
   }

@@ -14,8 +14,6 @@ export interface Attempt extends AttemptInfo {
   readonly startedAtMs: number;
   /** Told to stop. It holds its slot until it reports, and whatever it reports is dropped. */
   killed: boolean;
-  /** Asked back, in case it is still queued. */
-  recalled: boolean;
   stalled: boolean;
 }
 

@@ -1,0 +1,28 @@
+/** What `--report` writes. Rows and bytes count each task once, however often it ran. */
+export interface Report {
+  applicationId: string;
+  name: string;
+  wallMs: number;
+  stages: StageReport[];
+}
+
+export interface StageReport {
+  id: number;
+  name: string;
+  parents: number[];
+  tasks: number;
+  attempts: number;
+  writer: "bypass" | "serialized" | "sort" | null;
+  /** Rows read, from files or from shuffles. */
+  rows: number;
+  skippedRows: number;
+  inputBytes: number;
+  shuffleWriteRows: number;
+  shuffleWriteBytes: number;
+  localReadBytes: number;
+  remoteReadBytes: number;
+  spilledBytes: number;
+  /** How long the stage had a task running. */
+  wallMs: number;
+  adaptations: string[];
+}
