@@ -70,7 +70,8 @@ export class ResultDelivery {
         const rows = this.gather();
         this.changes.emit("room");
         if (this.options.streaming && (rows.length === 0 || this.head > head)) this.outlet.readerWaiting(this.head);
-        if (rows.length > 0) for (const { data } of chunksOf(rows)) await this.outlet.send({ $case: "rows", value: data });
+        if (rows.length > 0)
+          for (const { data } of chunksOf(rows)) await this.outlet.send({ $case: "rows", value: data });
         else if (this.head < this.partitions) await once(this.changes, "rows", { signal: this.outlet.signal });
       }
     } finally {

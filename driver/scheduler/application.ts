@@ -37,7 +37,10 @@ export class Application {
     const taskMemory = () => eligibility.fixTaskMemory(settings["task.memoryBytes"]);
     const capacity = () => {
       if (!eligibility.anyAble) return undefined;
-      return { slots: eligibility.able.reduce((sum, { slots }) => sum + slots.length, 0), taskMemoryBytes: taskMemory() };
+      return {
+        slots: eligibility.able.reduce((sum, { slots }) => sum + slots.length, 0),
+        taskMemoryBytes: taskMemory(),
+      };
     };
     this.eligibility = eligibility;
     this.cleaner = new ContextCleaner(id, cluster, this.tracker);
@@ -123,7 +126,9 @@ export class Application {
     this.dag.stale = true;
     if (this.eligibility.hasMemory(executor)) return;
     const [has, needs] = [executor.hello.taskMemoryBytes, this.eligibility.taskMemoryBytes ?? 0].map(formatBytes);
-    this.notice(`Executor ${executor.id} takes none of this job's tasks: it gives each ${has}, and they need ${needs}.`);
+    this.notice(
+      `Executor ${executor.id} takes none of this job's tasks: it gives each ${has}, and they need ${needs}.`,
+    );
   }
 
   executorRemoved(executor: Executor, reason: string): void {
@@ -138,7 +143,8 @@ export class Application {
 
   tick(): void {
     if (this.settings["task.speculation"]) for (const set of this.dag.runnable) set.findStragglers(this.cluster.nowMs);
-    if (this.dag.requests.size > 0 && this.attempts.byId.size === 0 && !this.eligibility.anyAble) this.waitForExecutor();
+    if (this.dag.requests.size > 0 && this.attempts.byId.size === 0 && !this.eligibility.anyAble)
+      this.waitForExecutor();
     else this.waiting = undefined;
   }
 
@@ -152,7 +158,10 @@ export class Application {
     for (const request of this.dag.requests.values()) {
       // Tidying up is not worth a second wait.
       if (waitedMs < seconds * 1000 && request.goal.kind !== "cleanUp") continue;
-      this.dag.fail(request, `Waited ${seconds} s for ${wanted}, and none joined. Start one, or raise cluster.waitSeconds.`);
+      this.dag.fail(
+        request,
+        `Waited ${seconds} s for ${wanted}, and none joined. Start one, or raise cluster.waitSeconds.`,
+      );
     }
     if (this.waiting.noticed || waitedMs < QUIET_WAIT_MS || this.dag.requests.size === 0) return;
     this.waiting.noticed = true;

@@ -124,7 +124,10 @@ export class DagScheduler {
       set.request.startOver();
       this.emit({ kind: "resultsVoid", requestId: set.request.id, changed: changed.stage });
     }
-    this.emit({ kind: "notice", text: `A rerun of ${changed.stage.name} gave other rows, so what follows it is redone.` });
+    this.emit({
+      kind: "notice",
+      text: `A rerun of ${changed.stage.name} gave other rows, so what follows it is redone.`,
+    });
     this.stale = true;
   }
 

@@ -42,7 +42,8 @@ export class Recovery {
     const trouble = set.troubles.get(partition);
     if (!trouble?.failures) return;
     set.troubles.delete(partition);
-    if (!set.retryNoticed) this.notice(`Task ${partition} of ${stage.name} succeeded on a retry, after: ${trouble.message}`);
+    if (!set.retryNoticed)
+      this.notice(`Task ${partition} of ${stage.name} succeeded on a retry, after: ${trouble.message}`);
     set.retryNoticed = true;
     for (const executor of trouble.failedOn) {
       if (executor !== slot.executor) this.blame(executor, "tasks", "fails tasks that succeed elsewhere");
@@ -88,9 +89,11 @@ export class Recovery {
 
     const input = lost.unreachable ? output.executor.id : `${lost.shuffleId}/${lost.mapIndex}`;
     const losses = (set.fetchFailures.get(input) ?? 0) + 1;
-    if (set.fetchFailures.size === 0) this.notice(`Some output of ${parent.name} is lost, and is made again: ${message}`);
+    if (set.fetchFailures.size === 0)
+      this.notice(`Some output of ${parent.name} is lost, and is made again: ${message}`);
     set.fetchFailures.set(input, losses);
-    if (losses >= MOST_LOSSES) this.dag.abort(set, `${message}\nThe output of ${parent.name} was lost ${losses} times.`);
+    if (losses >= MOST_LOSSES)
+      this.dag.abort(set, `${message}\nThe output of ${parent.name} was lost ${losses} times.`);
   }
 
   private blame(executor: Executor, kind: "tasks" | "fetches", fault: string): void {

@@ -57,11 +57,14 @@ export class Action implements Job {
       signal,
       send,
       dir: application.dir,
-      readerWaiting: (partition) => application.dispatch({ kind: "readerWaiting", applicationId, requestId, partition }),
-      stalled: (attemptId, stalled) => application.dispatch({ kind: "streamStalled", applicationId, attemptId, stalled }),
+      readerWaiting: (partition) =>
+        application.dispatch({ kind: "readerWaiting", applicationId, requestId, partition }),
+      stalled: (attemptId, stalled) =>
+        application.dispatch({ kind: "streamStalled", applicationId, attemptId, stalled }),
     });
     const { limitRows: rows, streaming } = options;
-    const goal: Goal = rows === undefined ? { kind: streaming ? "stream" : "compute", stage } : { kind: "take", stage, rows };
+    const goal: Goal =
+      rows === undefined ? { kind: streaming ? "stream" : "compute", stage } : { kind: "take", stage, rows };
     try {
       await Promise.all([this.request(goal, { delivery }, requestId), delivery.run()]);
     } catch (error) {

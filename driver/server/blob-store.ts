@@ -76,7 +76,9 @@ export class BlobStore {
       throw new CroupierError(`A bundle, broadcast or captured value is over ${formatBytes(eachBytes)}. ${advice}`);
     }
     if (this.totalBytes > totalBytes) {
-      throw new CroupierError(`The job's broadcasts and captured values are over ${formatBytes(totalBytes)}. ${advice}`);
+      throw new CroupierError(
+        `The job's broadcasts and captured values are over ${formatBytes(totalBytes)}. ${advice}`,
+      );
     }
   }
 }

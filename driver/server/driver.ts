@@ -17,15 +17,21 @@ export interface DriverOptions {
 }
 
 /** Closing ends every application, and waits briefly for them to remove unfinished output. */
-export async function startDriver({ listen, security, scratchDir, log, introspection }: DriverOptions): Promise<Listening> {
+export async function startDriver({
+  listen,
+  security,
+  scratchDir,
+  log,
+  introspection,
+}: DriverOptions): Promise<Listening> {
   const coordinator = new Coordinator(scratchDir, createPlanner, log);
   const service = driverService(coordinator);
-  const server = await serve(listen, security, (grpc) => grpc.addService(DriverService, service), { introspection }).catch(
-    async (error) => {
-      await coordinator.close();
-      throw error;
-    },
-  );
+  const server = await serve(listen, security, (grpc) => grpc.addService(DriverService, service), {
+    introspection,
+  }).catch(async (error) => {
+    await coordinator.close();
+    throw error;
+  });
   return {
     address: server.address,
     async close() {

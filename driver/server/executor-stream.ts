@@ -52,7 +52,9 @@ export function serveExecutor(coordinator: Coordinator, call: Call): void {
 function receive({ applications, dispatch }: Coordinator, executorId: string, message: ExecutorMessage["message"]) {
   switch (message?.$case) {
     case "ended": {
-      const reports = message.value.reports.map((report) => applications.get(report.applicationId)?.verified(report) ?? report);
+      const reports = message.value.reports.map(
+        (report) => applications.get(report.applicationId)?.verified(report) ?? report,
+      );
       dispatch({ kind: "tasksEnded", executorId, reports });
       break;
     }

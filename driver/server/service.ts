@@ -1,4 +1,4 @@
-import type { sendUnaryData, ServerWritableStream } from "@grpc/grpc-js";
+import type { ServerWritableStream, sendUnaryData } from "@grpc/grpc-js";
 import type { DriverServer } from "../../proto/generated/driver.js";
 import { CroupierError, messageOf } from "../../shared/errors.js";
 import { send } from "../../shared/rpc/streams.js";
@@ -46,7 +46,8 @@ export function driverService(coordinator: Coordinator): DriverServer {
         new Promise((_, close) => {
           const application = coordinator.open(call.request, {
             tell(event) {
-              if (call.writable && (event.$case !== "output" || call.writableLength < MOST_UNREAD_OUTPUT)) call.write({ event });
+              if (call.writable && (event.$case !== "output" || call.writableLength < MOST_UNREAD_OUTPUT))
+                call.write({ event });
             },
             close,
           });
