@@ -1,0 +1,153 @@
+// Reads the top of a CSV file: its delimiter, its header, and where its rows begin.
+import { formatBytes, MB } from "../../../../shared/bytes.js";
+import { CroupierError } from "../../../../shared/errors.js";
+import type { CsvOptions } from "../../../../shared/files/options.js";
+import type { FilePiece } from "../../../../shared/files/specs.js";
+import { type Block, decodeBlock, failure, type Problem, quote } from "../records.js";
+import { RecordTooLong, Window } from "../window.js";
+import { RECORD_LIMIT_BYTES } from "./boundary.js";
+import { type CsvRecord, Cursor, unclosedQuote } from "./cursor.js";
+
+export interface Header {
+  delimiter: number;
+  /** One for each cell of a row. */
+  names: string[];
+  /** In bytes. */
+  dataStart: number;
+}
+
+/** The top of the file, as one delimiter would divide it. */
+interface Reading {
+  delimiter: string;
+  records: (CsvRecord & { end: number })[];
+}
+
+/** Rows that are searched for the header, and that decide the delimiter. */
+const SAMPLE_ROWS = 100;
+
+const fold = (name: string) => name.trim().normalize().toLowerCase();
+
+/** The cells that a wanted column could mean. Letter case counts only if it tells them apart. */
+export function indexesOf(names: readonly string[], wanted: string): number[] {
+  const matching = (same: (name: string) => boolean) => names.flatMap((name, index) => (same(name) ? [index] : []));
+  const exact = matching((name) => name === wanted);
+  return exact.length > 0 ? exact : matching((name) => fold(name) === fold(wanted));
+}
+
+/** Gives `undefined` for a file with no rows at all. */
+export async function readHeader(file: FilePiece, options: CsvOptions): Promise<Header | undefined> {
+  const content = { file, encoding: options.encoding };
+  const window = await Window.open(content, 0, RECORD_LIMIT_BYTES);
+  try {
+    let linesToSkip = options.skipRows ?? 0;
+    for (;;) {
+      const bytes = await window.next();
+      const block = await decodeBlock(content, window, bytes);
+      const bytesTo = (at: number) => Buffer.byteLength(block.text.slice(0, at));
+      const lineEnd = /\r\n?|\n/g;
+      let start = 0;
+      for (; linesToSkip > 0 && lineEnd.test(block.text); linesToSkip--) start = lineEnd.lastIndex;
+      if (start > 0 && !block.last) {
+        window.consume(bytesTo(start));
+        continue;
+      }
+      const found = findHeader(block, start, file, options);
+      if (found === "more") continue;
+      if (found && "message" in found) throw await failure(content, window.position, block, { ...found, fatal: true });
+      return found && { ...found, dataStart: window.position + bytesTo(found.dataStart) };
+    }
+  } catch (error) {
+    if (!(error instanceof RecordTooLong)) throw error;
+    const limit = formatBytes(RECORD_LIMIT_BYTES);
+    throw new CroupierError(`${file.path}: a row near the top is longer than the limit of ${limit}, or has an unclosed quote.`);
+  } finally {
+    window.close();
+  }
+}
+
+function findHeader(block: Block, top: number, file: FilePiece, options: CsvOptions): Header | Problem | "more" | undefined {
+  // Excel's way of stating the delimiter.
+  const [sepLine = "", stated] = /^sep=([^\P{ASCII}"\r\n])(?:\r\n?|\n)/iu.exec(block.text.slice(top, top + 7)) ?? [];
+  const start = top + sepLine.length;
+  const given = options.delimiter ?? stated;
+  const usual = /\.(tsv|tab)(\.gz)?$/i.test(file.path) ? "\t" : ",";
+  const others = [..."\t,;|"].filter((other) => other !== usual && block.text.includes(other));
+  const readings = (given ? [given] : [usual, ...others]).map((delimiter) => sample(block, start, delimiter));
+  const canGrow = !block.last && block.text.length < MB;
+  if (readings.every(({ records }) => records.length === 0)) {
+    if (!block.last) return "more";
+    return block.text.includes('"', start) ? unclosedQuote(block.text.indexOf('"', start)) : undefined;
+  }
+  if (canGrow && readings.every(({ records }) => records.length < 3)) return "more";
+
+  const { header = true, columns } = options;
+  const wanted = Object.keys(columns ?? {}).filter((name) => !file.fields?.some(([field]) => fold(field) === fold(name)));
+  if (header === true && wanted.length > 0) {
+    const found = searchFor(wanted, readings);
+    return "message" in found && canGrow && readings[0].records.length < SAMPLE_ROWS ? "more" : found;
+  }
+  const reading = mostRegular(readings, usual);
+  if ("message" in reading) return reading;
+  const [first] = reading.records;
+  if (header === true) return first.problem ?? headerAt(reading, first);
+  const names = header || (columns ? wanted : first.cells.map((_, index) => `_c${index}`));
+  return { delimiter: reading.delimiter.charCodeAt(0), names: [...names], dataStart: start };
+}
+
+function sample(block: Block, start: number, delimiter: string): Reading {
+  const cursor = new Cursor(block, delimiter.charCodeAt(0));
+  const records: Reading["records"] = [];
+  for (cursor.at = start; cursor.at < block.text.length && records.length < SAMPLE_ROWS; ) {
+    const record = cursor.record();
+    if (!record) break;
+    if (!record.blank) records.push({ ...record, end: cursor.at });
+  }
+  return { delimiter, records };
+}
+
+function headerAt({ delimiter }: Reading, { cells, end }: Reading["records"][number]): Header {
+  return { delimiter: delimiter.charCodeAt(0), names: cells.map((cell) => cell.trim()), dataStart: end };
+}
+
+/** The first row that names every wanted column is the header; any above it are titles. */
+function searchFor(wanted: string[], readings: Reading[]): Header | Problem {
+  const folded = wanted.map(fold);
+  let nearest = { missing: wanted, record: readings.flatMap(({ records }) => records)[0] };
+  for (let row = 0; row < SAMPLE_ROWS; row++) {
+    for (const reading of readings) {
+      const record = reading.records[row];
+      const cells = new Set(record?.cells.map(fold));
+      const missing = wanted.filter((_, index) => !cells.has(folded[index]));
+      if (missing.length === 0) return headerAt(reading, record);
+      if (missing.length < nearest.missing.length) nearest = { missing, record };
+    }
+  }
+  const { cells, starts } = nearest.record;
+  const message =
+    `no header has ${nearest.missing.map(quote).join(" or ")}. This row has ${cells.slice(0, 30).map(quote).join(", ")}. ` +
+    "Check columns, or set delimiter, skipRows, header or encoding.";
+  return { at: starts[0], message };
+}
+
+/** The delimiter that gives the most rows as many cells as the first, and more than one. */
+function mostRegular(readings: Reading[], usual: string): Reading | Problem {
+  const scoreOf = ({ records }: Reading) => {
+    const width = records[0]?.cells.length ?? 0;
+    if (width < 2) return width - 2;
+    return records.filter(({ cells, problem }) => cells.length === width && !problem).length / records.length;
+  };
+  const [best, second] = readings.toSorted((a, b) => scoreOf(b) - scoreOf(a));
+  if (scoreOf(best) < 0) {
+    // One column, or a title: then the rows below, if they all divide alike, say which.
+    const below = readings.map(({ delimiter, records }) => ({ delimiter, records: records.slice(1) }));
+    const divided = below.find((reading) => reading.records.length > 2 && /[\t;]/.test(reading.delimiter) && scoreOf(reading) === 1);
+    if (!divided) return best;
+    const message =
+      `this row has one cell, but ${quote(divided.delimiter)} divides every row below it. ` +
+      'If it is a title, set skipRows or columns. If the file has one column, set delimiter: ",".';
+    return { at: best.records[0].starts[0], message };
+  }
+  if (!second || scoreOf(second) < scoreOf(best) || (usual === "\t" && best.delimiter === usual)) return best;
+  const message = `both ${quote(best.delimiter)} and ${quote(second.delimiter)} divide the rows evenly. Set delimiter.`;
+  return { at: best.records[0].starts[0], message };
+}

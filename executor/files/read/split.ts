@@ -1,0 +1,89 @@
+import { formatBytes, KB } from "../../../shared/bytes.js";
+import { CroupierError } from "../../../shared/errors.js";
+import { type FilePiece, type FileSource, type FileSplit, isGzipped } from "../../../shared/files/specs.js";
+import type { FileContext } from "../context.js";
+import { explainFailure, fill, readRange } from "../storage/store.js";
+import { setField } from "./compile.js";
+import { openContent } from "./content.js";
+import { readCsv } from "./csv/reader.js";
+import { jsonArray, jsonLines } from "./json/formats.js";
+import { readRecords } from "./records.js";
+import { LINES } from "./text.js";
+
+const CHUNK_BYTES = 256 * KB;
+
+/** One task's rows, in batches of fresh values. */
+export async function* readSplit(source: FileSource, split: FileSplit, context: FileContext): AsyncIterable<unknown[]> {
+  for (const piece of split.pieces) {
+    context.reading = piece.path;
+    context.metrics.inputBytes += piece.end - piece.start;
+    try {
+      for await (const rows of readPiece(source, piece, context)) {
+        yield source.options.withPath ? rows.map((row) => [piece.path, row]) : rows;
+      }
+    } catch (error) {
+      throw explainFailure(error, `read ${piece.path}`, context);
+    }
+  }
+  context.reading = undefined;
+}
+
+async function* readPiece({ format, options }: FileSource, piece: FilePiece, context: FileContext) {
+  switch (format) {
+    case "text":
+      return yield* readRecords(piece, options, LINES, context);
+    case "csv":
+      return yield* readCsv(piece, options, context);
+    case "jsonl":
+    case "json": {
+      const records = format === "json" ? jsonArray(options) : jsonLines(options);
+      for await (const rows of readRecords(piece, options, records, context)) yield addFolderFields(rows, piece);
+      return;
+    }
+    case "parquet":
+      throw new CroupierError("read.parquet is not built yet.");
+    case "files":
+      return yield [{ path: piece.path, bytes: await wholeFile(piece, context) }];
+    case "frames":
+      for await (const chunk of chunksOf(piece)) yield [chunk];
+  }
+}
+
+/** A field that the file itself holds is left as it is. */
+function addFolderFields(rows: unknown[], { fields = [] }: FilePiece): unknown[] {
+  for (const [name, value] of fields) {
+    for (const row of rows) {
+      if (typeof row !== "object" || row === null || Array.isArray(row) || Object.hasOwn(row, name)) continue;
+      setField(row as Record<string, unknown>, name, value);
+    }
+  }
+  return rows;
+}
+
+async function* chunksOf(file: FilePiece): AsyncGenerator<Buffer> {
+  const reader = await openContent({ file }, 0);
+  try {
+    for (let count = CHUNK_BYTES; count === CHUNK_BYTES; ) {
+      const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+      count = await fill(reader, chunk);
+      if (count > 0) yield chunk.subarray(0, count);
+    }
+  } finally {
+    reader.close();
+  }
+}
+
+async function wholeFile(file: FilePiece, { memoryBytes }: FileContext): Promise<Buffer> {
+  const check = (bytes: number) => {
+    if (bytes <= memoryBytes) return;
+    throw new CroupierError(
+      `${file.path} is larger than the ${formatBytes(memoryBytes)} that a task may hold. ` +
+        "Raise --memory, or stream it with read.text or another reader.",
+    );
+  };
+  check(file.size);
+  if (!isGzipped(file.path)) return readRange(file, 0, file.size);
+  const chunks: Buffer[] = [];
+  for await (const chunk of chunksOf(file)) check((chunks.push(chunk) - 1) * CHUNK_BYTES + chunk.length);
+  return Buffer.concat(chunks);
+}

@@ -1,0 +1,87 @@
+import { types } from "node:util";
+import { asBuffer } from "../../../shared/bytes.js";
+import { NOTHING_SPECIAL, specialCharacters } from "./bytes.js";
+import { type Fields, isDate, isRecord, kindOf, timeOf, Unwritable } from "./encoder.js";
+import { StreamEncoder } from "./stream-encoder.js";
+
+const ESCAPED = specialCharacters(/[^ -\x7f]|["\\]/);
+const DEEPEST = 1000;
+const NO_FIELDS: readonly string[] = [];
+const hasOwn = Object.prototype.hasOwnProperty;
+
+/** Writes what `JSON.stringify` would, but faster, with bigints, and refusing what that would turn into `null` or `{}`. */
+export class JsonLinesEncoder extends StreamEncoder {
+  constructor(private readonly partitionBy: readonly string[]) {
+    super();
+  }
+
+  protected write(row: unknown): void {
+    if (this.partitionBy.length > 0) this.#object(row as Fields, this.partitionBy, 0);
+    else this.#value(row, 0);
+    this.out.byte(10);
+  }
+
+  #value(value: unknown, depth: number): void {
+    const { out } = this;
+    if (typeof value === "string") this.#string(value);
+    else if (typeof value === "number") {
+      if (!Number.isFinite(value)) throw new Unwritable(`JSON has no ${value}. Map it to null or a string first`);
+      out.number(value + 0);
+    } else if (typeof value === "object" && value !== null) this.#nested(value, depth + 1);
+    else if (typeof value === "function" || typeof value === "symbol") throw new Unwritable(`JSON cannot hold ${kindOf(value)}`);
+    else if (!out.plainText(`${value ?? null}`, NOTHING_SPECIAL)) out.text(`${value}`);
+  }
+
+  #nested(value: object, depth: number): void {
+    if (depth > DEEPEST) throw new Unwritable(`the row contains itself, or is nested over ${DEEPEST} deep`);
+    const { toJSON } = value as { toJSON?: unknown };
+    if (Array.isArray(value)) this.#array(value, depth);
+    else if (typeof toJSON !== "function" && isRecord(value)) this.#object(value, NO_FIELDS, depth);
+    else if (isDate(value)) this.#string(new Date(timeOf(value)).toISOString());
+    else if (types.isUint8Array(value)) this.#string(asBuffer(value).toString("base64"));
+    else if (typeof toJSON === "function") this.#value(toJSON.call(value), depth);
+    else throw new Unwritable(`JSON cannot hold ${kindOf(value)}. Map it to an array or a plain object first`);
+  }
+
+  #array(items: unknown[], depth: number): void {
+    this.out.byte(91);
+    for (let index = 0; index < items.length; index++) {
+      if (index > 0) this.out.byte(44);
+      this.#value(items[index], depth);
+    }
+    this.out.byte(93);
+  }
+
+  #object(fields: Fields, leftOut: readonly string[], depth: number): void {
+    const { out } = this;
+    let separator = 123;
+    let name = "";
+    try {
+      for (const key in fields) {
+        const value = fields[key];
+        if (value === undefined || !hasOwn.call(fields, key) || (leftOut.length > 0 && leftOut.includes(key))) continue;
+        name = key;
+        out.byte(separator);
+        separator = 44;
+        this.#string(key);
+        out.byte(58);
+        this.#value(value, depth);
+      }
+    } catch (error) {
+      if (error instanceof Unwritable) error.column = name;
+      throw error;
+    }
+    if (separator === 123) out.byte(123);
+    out.byte(125);
+  }
+
+  #string(text: string): void {
+    const { out } = this;
+    out.byte(34);
+    if (out.plainText(text, ESCAPED)) out.byte(34);
+    else {
+      out.length--;
+      out.text(JSON.stringify(text));
+    }
+  }
+}
