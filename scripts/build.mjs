@@ -18,12 +18,13 @@ await build({
   // One bundle for each kind of process, so that each loads only what it runs.
   entryPoints: {
     index: "index.ts",
+    "s3-library": "executor/files/storage/s3-library.ts",
   },
   outdir: "dist",
   bundle: true,
   platform: "node",
   target: "node20.19",
-  // These find native code or .proto files beside themselves.
-  external: ["esbuild", "snappy", "@grpc/reflection", "grpc-health-check"],
+  // These find native code or .proto files beside themselves. A library bundle is loaded only when needed.
+  external: ["esbuild", "snappy", "@grpc/reflection", "grpc-health-check", "*-library.js"],
   logLevel: "warning",
 });

@@ -78,7 +78,9 @@ export async function* readRecords(
   } catch (error) {
     if (!(error instanceof RecordTooLong)) throw error;
     const place = await placeOf(content, window?.position ?? start);
-    throw new CroupierError(`${place}: ${format.record} is longer than the limit of ${formatBytes(format.limitBytes)}.`);
+    throw new CroupierError(
+      `${place}: ${format.record} is longer than the limit of ${formatBytes(format.limitBytes)}.`,
+    );
   } finally {
     window?.close();
   }

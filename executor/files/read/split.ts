@@ -28,7 +28,11 @@ export async function* readSplit(source: FileSource, split: FileSplit, context: 
   context.reading = undefined;
 }
 
-async function* readPiece({ format, options }: FileSource, piece: FilePiece, context: FileContext) {
+async function* readPiece(
+  { format, options }: FileSource,
+  piece: FilePiece,
+  context: FileContext,
+): AsyncGenerator<unknown[]> {
   switch (format) {
     case "text":
       return yield* readRecords(piece, options, LINES, context);

@@ -55,7 +55,8 @@ export class Window {
     while (!this.last) {
       if (this.#held >= this.limitBytes) throw new RecordTooLong();
       const wanted = Math.min(this.limitBytes, Math.max(BLOCK_BYTES, 2 * this.#held));
-      if (this.#buffer.length <= wanted) this.#buffer = Buffer.concat([this.#buffer.subarray(0, this.#held)], wanted + 1);
+      if (this.#buffer.length <= wanted)
+        this.#buffer = Buffer.concat([this.#buffer.subarray(0, this.#held)], wanted + 1);
       this.#held += await fill(this.reader, this.#buffer.subarray(this.#held, wanted));
       this.last = this.#held < wanted;
       if (this.position === 0 && this.#held >= BOM.length && BOM.equals(this.#buffer.subarray(0, BOM.length))) {

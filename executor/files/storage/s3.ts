@@ -6,7 +6,17 @@ import { messageOf } from "../../../shared/errors.js";
 import type { StoredFile } from "../../../shared/files/specs.js";
 import { createOnDisk, disk } from "./disk.js";
 import type * as Library from "./s3-library.js";
-import { type ByteWriter, CHANGED, type ListedFile, type ListOptions, readerOf, readRange, StorageFault, type Store, within } from "./store.js";
+import {
+  type ByteWriter,
+  CHANGED,
+  type ListedFile,
+  type ListOptions,
+  readerOf,
+  readRange,
+  StorageFault,
+  type Store,
+  within,
+} from "./store.js";
 
 const PART_BYTES = 16 * MB;
 const KEYS_PER_DELETE = 1000;
@@ -26,7 +36,8 @@ function locate(path: string): { Bucket: string; Key: string } {
   return { Bucket, Key: segments.join("/") };
 }
 
-const statusOf = (error: unknown) => (error as { $metadata?: { httpStatusCode?: number } }).$metadata?.httpStatusCode ?? 0;
+const statusOf = (error: unknown) =>
+  (error as { $metadata?: { httpStatusCode?: number } }).$metadata?.httpStatusCode ?? 0;
 
 /** The SDK has already retried. What S3 refuses outright, it will refuse again. */
 function rethrow(error: unknown): never {
@@ -34,7 +45,9 @@ function rethrow(error: unknown): never {
   const status = statusOf(error);
   if (status === 412) throw new StorageFault(CHANGED);
   if (name === "CredentialsProviderError") {
-    throw new StorageFault("it has no AWS credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE");
+    throw new StorageFault(
+      "it has no AWS credentials. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE",
+    );
   }
   const lasting = status >= 300 && status < 500 && status !== 408 && status !== 429 && name !== "RequestTimeout";
   throw lasting ? new StorageFault(`S3 answered ${status} ${name} (${messageOf(error)})`) : error;
@@ -71,7 +84,9 @@ class S3Store implements Store {
 
   #page(folder: string, MaxKeys?: number, ContinuationToken?: string) {
     const { Bucket, Key: Prefix } = locate(within(folder, ""));
-    return this.#client.send(new this.sdk.ListObjectsV2Command({ Bucket, Prefix, MaxKeys, ContinuationToken })).catch(rethrow);
+    return this.#client
+      .send(new this.sdk.ListObjectsV2Command({ Bucket, Prefix, MaxKeys, ContinuationToken }))
+      .catch(rethrow);
   }
 
   async list(folder: string, { skip }: ListOptions): Promise<ListedFile[]> {
@@ -139,14 +154,18 @@ class S3Store implements Store {
     if (file.size <= PART_BYTES) return this.put(path, await readRange(file, 0, file.size));
     const { sdk } = this;
     const client = this.#client;
-    const { UploadId } = await client.send(new sdk.CreateMultipartUploadCommand({ ...locate(path), ChecksumAlgorithm: "CRC32" }));
+    const { UploadId } = await client.send(
+      new sdk.CreateMultipartUploadCommand({ ...locate(path), ChecksumAlgorithm: "CRC32" }),
+    );
     const upload = { ...locate(path), UploadId };
     try {
       const Parts = [];
       for (let start = 0; start < file.size; start += PART_BYTES) {
         const Body = await readRange(file, start, Math.min(file.size, start + PART_BYTES));
         const PartNumber: number = Parts.length + 1;
-        const { ETag, ChecksumCRC32 } = await client.send(new sdk.UploadPartCommand({ ...upload, PartNumber, Body, ChecksumAlgorithm: "CRC32" }));
+        const { ETag, ChecksumCRC32 } = await client.send(
+          new sdk.UploadPartCommand({ ...upload, PartNumber, Body, ChecksumAlgorithm: "CRC32" }),
+        );
         Parts.push({ PartNumber, ETag, ChecksumCRC32 });
       }
       await client.send(new sdk.CompleteMultipartUploadCommand({ ...upload, MultipartUpload: { Parts } }));
@@ -176,7 +195,8 @@ class S3Store implements Store {
     for (let start = 0; start < paths.length; start += KEYS_PER_DELETE) {
       const Objects = paths.slice(start, start + KEYS_PER_DELETE).map((path) => ({ Key: locate(path).Key }));
       const request = { Bucket: locate(paths[0]).Bucket, Delete: { Objects, Quiet: true } };
-      const [failed] = (await this.#client.send(new this.sdk.DeleteObjectsCommand(request)).catch(rethrow)).Errors ?? [];
+      const [failed] =
+        (await this.#client.send(new this.sdk.DeleteObjectsCommand(request)).catch(rethrow)).Errors ?? [];
       if (failed) throw new Error(`S3 did not delete ${failed.Key}: ${failed.Message}`);
     }
   }

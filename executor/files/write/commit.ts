@@ -26,7 +26,8 @@ const PART = /^([^/=]+=[^/]*\/)*\.?part-\d{5}[-\w]*(\.(c\d+|txt|csv|jsonl?|parqu
 /** Neither output nor anybody's data. */
 const isIncidental = (name: string) => [TEMPORARY, SUCCESS, "._SUCCESS.crc", ".DS_Store"].includes(name);
 
-export const stagedPath = ({ target, id }: PreparedTarget, name = "") => within(target.folder, `${TEMPORARY}/${id}/${name}`);
+export const stagedPath = ({ target, id }: PreparedTarget, name = "") =>
+  within(target.folder, `${TEMPORARY}/${id}/${name}`);
 
 async function inFolder<T>({ folder }: FileTarget, context: FileContext, work: (store: Store) => Promise<T>) {
   try {
@@ -81,7 +82,9 @@ async function replacedFiles(store: Store, { folder, options }: FileTarget, writ
   }
   const foreign = names.find((name) => !PART.test(name));
   if (foreign) {
-    throw new CroupierError(`${folder} holds ${foreign}, which is not part of an earlier output, so it is not overwritten.`);
+    throw new CroupierError(
+      `${folder} holds ${foreign}, which is not part of an earlier output, so it is not overwritten.`,
+    );
   }
   if (options.overwrite !== "partitions") return names;
   const layout = JSON.stringify(options.partitionBy);
@@ -121,7 +124,8 @@ export function publishOutput(
 function movesOf({ target, id }: PreparedTarget, parts: StagedFile[][]): Publication["moves"] {
   const gzipped = target.format !== "parquet" && target.options.compression === "gzip";
   const extension = `${target.format === "text" ? "txt" : target.format}${gzipped ? ".gz" : ""}`;
-  const padded = (number: number, count: number, least: number) => `${number}`.padStart(Math.max(least, `${count}`.length), "0");
+  const padded = (number: number, count: number, least: number) =>
+    `${number}`.padStart(Math.max(least, `${count}`.length), "0");
   return parts.flatMap((files, partition) => {
     const numbered = new Set(files.map(({ subfolder }) => subfolder)).size < files.length;
     return files.map(({ name, subfolder }, index): [string, string] => {
@@ -153,7 +157,11 @@ export function abortOutput(prepared: PreparedTarget, context: FileContext): Pro
         return null;
       }
       await store.remove([within(folder, SUCCESS)]);
-      await removeParts(store, folder, publication.moves.map(([, to]) => to).filter((name) => present.has(name)));
+      await removeParts(
+        store,
+        folder,
+        publication.moves.map(([, to]) => to).filter((name) => present.has(name)),
+      );
       if (publication.hadSuccess) await store.put(within(folder, SUCCESS), "");
     }
     await removeStaging(store, folder, stagedPath(prepared));

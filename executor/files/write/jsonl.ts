@@ -28,7 +28,8 @@ export class JsonLinesEncoder extends StreamEncoder {
       if (!Number.isFinite(value)) throw new Unwritable(`JSON has no ${value}. Map it to null or a string first`);
       out.number(value + 0);
     } else if (typeof value === "object" && value !== null) this.#nested(value, depth + 1);
-    else if (typeof value === "function" || typeof value === "symbol") throw new Unwritable(`JSON cannot hold ${kindOf(value)}`);
+    else if (typeof value === "function" || typeof value === "symbol")
+      throw new Unwritable(`JSON cannot hold ${kindOf(value)}`);
     else if (!out.plainText(`${value ?? null}`, NOTHING_SPECIAL)) out.text(`${value}`);
   }
 

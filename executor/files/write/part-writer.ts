@@ -7,7 +7,7 @@ import { formatPartitionFolder } from "../partition-folders.js";
 import { type ByteWriter, explainFailure, type Store, storeFor } from "../storage/store.js";
 import { checkStaging, stagedPath } from "./commit.js";
 import { CsvEncoder } from "./csv.js";
-import { type Encoder, fieldOf, isDate, isRecord, kindOf, timeOf, Unwritable, checkWellFormed } from "./encoder.js";
+import { checkWellFormed, type Encoder, fieldOf, isDate, isRecord, kindOf, timeOf, Unwritable } from "./encoder.js";
 import { JsonLinesEncoder } from "./jsonl.js";
 import { FramesEncoder } from "./stream-encoder.js";
 import { TextEncoder } from "./text.js";
@@ -47,7 +47,11 @@ const FILE_LIMIT_BYTES = 4 * GB;
 const SUBFOLDER_LIMIT = 50_000;
 const LONGEST_NAME_BYTES = 255;
 
-export async function openPartWriter(prepared: PreparedTarget, attempt: Attempt, context: FileContext): Promise<PartWriter> {
+export async function openPartWriter(
+  prepared: PreparedTarget,
+  attempt: Attempt,
+  context: FileContext,
+): Promise<PartWriter> {
   const store = await storeFor(prepared.target.folder);
   await checkStaging(store, prepared, context);
   return new StagingWriter(prepared, attempt, context, store, await encoderFactory(prepared.target, context));
@@ -150,7 +154,8 @@ class StagingWriter implements PartWriter {
       if (!child) {
         const folder = formatPartitionFolder(name, value);
         checkWellFormed(folder);
-        if (Buffer.byteLength(folder) > LONGEST_NAME_BYTES) throw new Unwritable("the value is too long for a folder's name", name);
+        if (Buffer.byteLength(folder) > LONGEST_NAME_BYTES)
+          throw new Unwritable("the value is too long for a folder's name", name);
         child = { subfolder: `${branch.subfolder}${folder}/`, children: new Map() };
         branch.children.set(value, child);
       }
@@ -162,7 +167,9 @@ class StagingWriter implements PartWriter {
 
   #open(subfolder: string): Output {
     if (this.#outputs.length === SUBFOLDER_LIMIT) {
-      throw new Unwritable(`partitionBy gives one task over ${SUBFOLDER_LIMIT} subfolders. Choose fields with fewer values`);
+      throw new Unwritable(
+        `partitionBy gives one task over ${SUBFOLDER_LIMIT} subfolders. Choose fields with fewer values`,
+      );
     }
     const output = { subfolder, encoder: this.newEncoder(), rowsHeld: 0 };
     this.#outputs.push(output);

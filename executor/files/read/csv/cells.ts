@@ -80,6 +80,7 @@ export function explainCell(text: string, columnType: ColumnType, options: CsvOp
   const problem = `${quote(text)} is not ${type === "int" ? "an int" : `a ${type}`}.`;
   if (type === "int" && accepts("bigint")) return `${quote(text)} is past 2^53. Type the column "bigint".`;
   const marks = ([",", "."] as const).filter((decimal) => accepts(type, { decimal }));
-  if (marks.length > 0) return `${problem} State the decimal mark: ${marks.map((mark) => `decimal: "${mark}"`).join(" or ")}.`;
+  if (marks.length > 0)
+    return `${problem} State the decimal mark: ${marks.map((mark) => `decimal: "${mark}"`).join(" or ")}.`;
   return accepts("float") ? `${problem} Type the column "float".` : problem;
 }

@@ -141,7 +141,12 @@ export class Cursor {
 
   isoDate(convert: Converter): unknown {
     const { codes, at } = this;
-    if (at + 10 < codes.length && codes[at + 4] === MINUS && codes[at + 7] === MINUS && this.#endsCell(codes[at + 10])) {
+    if (
+      at + 10 < codes.length &&
+      codes[at + 4] === MINUS &&
+      codes[at + 7] === MINUS &&
+      this.#endsCell(codes[at + 10])
+    ) {
       const dayMs = startOfDay(this.#pair(at) * 100 + this.#pair(at + 2), this.#pair(at + 5), this.#pair(at + 8));
       if (!Number.isNaN(dayMs)) {
         this.at = at + 10;

@@ -59,13 +59,20 @@ export async function readHeader(file: FilePiece, options: CsvOptions): Promise<
   } catch (error) {
     if (!(error instanceof RecordTooLong)) throw error;
     const limit = formatBytes(RECORD_LIMIT_BYTES);
-    throw new CroupierError(`${file.path}: a row near the top is longer than the limit of ${limit}, or has an unclosed quote.`);
+    throw new CroupierError(
+      `${file.path}: a row near the top is longer than the limit of ${limit}, or has an unclosed quote.`,
+    );
   } finally {
     window.close();
   }
 }
 
-function findHeader(block: Block, top: number, file: FilePiece, options: CsvOptions): Header | Problem | "more" | undefined {
+function findHeader(
+  block: Block,
+  top: number,
+  file: FilePiece,
+  options: CsvOptions,
+): Header | Problem | "more" | undefined {
   // Excel's way of stating the delimiter.
   const [sepLine = "", stated] = /^sep=([^\P{ASCII}"\r\n])(?:\r\n?|\n)/iu.exec(block.text.slice(top, top + 7)) ?? [];
   const start = top + sepLine.length;
@@ -81,7 +88,9 @@ function findHeader(block: Block, top: number, file: FilePiece, options: CsvOpti
   if (canGrow && readings.every(({ records }) => records.length < 3)) return "more";
 
   const { header = true, columns } = options;
-  const wanted = Object.keys(columns ?? {}).filter((name) => !file.fields?.some(([field]) => fold(field) === fold(name)));
+  const wanted = Object.keys(columns ?? {}).filter(
+    (name) => !file.fields?.some(([field]) => fold(field) === fold(name)),
+  );
   if (header === true && wanted.length > 0) {
     const found = searchFor(wanted, readings);
     return "message" in found && canGrow && readings[0].records.length < SAMPLE_ROWS ? "more" : found;
@@ -140,7 +149,9 @@ function mostRegular(readings: Reading[], usual: string): Reading | Problem {
   if (scoreOf(best) < 0) {
     // One column, or a title: then the rows below, if they all divide alike, say which.
     const below = readings.map(({ delimiter, records }) => ({ delimiter, records: records.slice(1) }));
-    const divided = below.find((reading) => reading.records.length > 2 && /[\t;]/.test(reading.delimiter) && scoreOf(reading) === 1);
+    const divided = below.find(
+      (reading) => reading.records.length > 2 && /[\t;]/.test(reading.delimiter) && scoreOf(reading) === 1,
+    );
     if (!divided) return best;
     const message =
       `this row has one cell, but ${quote(divided.delimiter)} divides every row below it. ` +

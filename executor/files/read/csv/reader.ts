@@ -37,8 +37,14 @@ export async function* readCsv(piece: FilePiece, options: CsvOptions, context: F
   function rowOf({ cells, starts }: CsvRecord, problems: Problem[]): unknown {
     const filled = cells.findLastIndex((cell) => cell.trim() !== "") + 1;
     if (cells.length < width || filled > (options.columns ? (header as Header).names.length : width)) {
-      const hint = width === 1 ? "If the header is below a title, set skipRows or columns." : "Check its quotes, or set delimiter.";
-      problems.push({ at: starts[0], message: `the row has ${cells.length} cells, but the header has ${width}. ${hint}` });
+      const hint =
+        width === 1
+          ? "If the header is below a title, set skipRows or columns."
+          : "Check its quotes, or set delimiter.";
+      problems.push({
+        at: starts[0],
+        message: `the row has ${cells.length} cells, but the header has ${width}. ${hint}`,
+      });
       return undefined;
     }
     const row = {};
@@ -99,7 +105,10 @@ function fieldsOf({ names }: Header, { path, fields = [] }: FilePiece, options: 
       const [index, again] = indexesOf(names, name);
       if (again !== undefined) throw repeated(name);
       if (index !== undefined) return { name, type, index, convert: converterOf(type, options) };
-      const [folder] = indexesOf(fields.map(([field]) => field), name);
+      const [folder] = indexesOf(
+        fields.map(([field]) => field),
+        name,
+      );
       if (folder === undefined) throw new CroupierError(`${path}: columns has ${quote(name)}, but header does not.`);
       return fromFolder(name, type, fields[folder][1]);
     });

@@ -11,7 +11,8 @@ const LIMIT_BYTES = 64 * MB;
 const [LF, CR, COMMA, OPEN, CLOSE] = [..."\n\r,[]"].map((character) => character.charCodeAt(0));
 
 function problemOf(error: unknown, start: number, hint = ""): Problem {
-  const [, reason, position = 0] = /^(.*?)(?: in JSON| after JSON)?(?: at position (\d+).*)?$/s.exec(messageOf(error)) ?? [];
+  const [, reason, position = 0] =
+    /^(.*?)(?: in JSON| after JSON)?(?: at position (\d+).*)?$/s.exec(messageOf(error)) ?? [];
   if ((error as Error).name === "RangeError") return { at: start, message: `${reason}.` };
   // V8 quotes the input, control characters and all.
   return { at: start + Number(position), message: `invalid JSON: ${reason.replace(/\p{Cc}/gu, " ")}.${hint}` };
@@ -51,7 +52,9 @@ export function jsonLines({ bigIntegers }: JsonOptions): RecordFormat {
           rows.push(value);
         } catch (error) {
           const spansLines = /^\s*(\[|\{\s*$)/.test(line);
-          problems.push(problemOf(error, start, spansLines ? " For a file that is one JSON value, use read.json." : ""));
+          problems.push(
+            problemOf(error, start, spansLines ? " For a file that is one JSON value, use read.json." : ""),
+          );
         }
       }
       return { rows, consumed: stop };
@@ -80,9 +83,14 @@ export function jsonArray({ bigIntegers }: JsonOptions): RecordFormat {
         const code = scanner.peek();
         consumed = scanner.at;
         if (consumed === text.length) break;
-        if (expecting === "nothing") return fail(consumed, "text follows the array. For a value per line, use read.jsonl.");
+        if (expecting === "nothing")
+          return fail(consumed, "text follows the array. For a value per line, use read.jsonl.");
         if (expecting === "array") {
-          if (!scanner.pass(OPEN)) return fail(consumed, "the file is not a JSON array. For a value per line, use read.jsonl; for one value, read.files.");
+          if (!scanner.pass(OPEN))
+            return fail(
+              consumed,
+              "the file is not a JSON array. For a value per line, use read.jsonl; for one value, read.files.",
+            );
           expecting = "first";
           continue;
         }
@@ -112,7 +120,8 @@ export function jsonArray({ bigIntegers }: JsonOptions): RecordFormat {
         else if (scanner.pass(COMMA)) expecting = "element";
         else return fail(scanner.at, "invalid JSON: a comma or ] is missing.");
       }
-      if (block.last && expecting !== "nothing") return fail(consumed, "the array does not end. Is the file truncated?");
+      if (block.last && expecting !== "nothing")
+        return fail(consumed, "the array does not end. Is the file truncated?");
       return { rows, consumed };
     },
   };

@@ -83,9 +83,13 @@ function compileShape(sample: object): ShapeReader | undefined {
       ${reads.join("\nif (!s.pass(44)) return;\n")}
       if (s.pass(125)) return { ${entries.map(([key], index) => `${literalKey(key)}: v${index}`).join(", ")} };`);
     // Within a record, an object of another shape need not spoil the rest.
-    return depth === 0 ? exact : define(`const at = s.at, v = ${exact}; if (v !== undefined) return v; s.at = at; return s.value();`);
+    return depth === 0
+      ? exact
+      : define(`const at = s.at, v = ${exact}; if (v !== undefined) return v; s.at = at; return s.value();`);
   }
 
   const call = expressionFor(sample, 0);
-  return call.startsWith("f") ? compile(`(() => { ${functions.join("\n")}\nreturn ${call.slice(0, -3)}; })()`) : undefined;
+  return call.startsWith("f")
+    ? compile(`(() => { ${functions.join("\n")}\nreturn ${call.slice(0, -3)}; })()`)
+    : undefined;
 }
