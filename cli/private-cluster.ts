@@ -50,15 +50,16 @@ export class PrivateCluster {
 
   async stop(): Promise<void> {
     this.stopping = true;
+    // The driver goes first, since it needs the executors to remove unfinished output.
+    await this.driver?.then(
+      (driver) => driver.close(),
+      () => {},
+    );
     const children = [...this.executors.keys()];
     for (const child of children) if (child.connected) child.disconnect();
     const deadline = setTimeout(() => children.map((child) => child.kill("SIGKILL")), STOP_MS);
     await Promise.all(this.executors.values());
     clearTimeout(deadline);
-    await this.driver?.then(
-      (driver) => driver.close(),
-      () => {},
-    );
   }
 
   private async startDriver(scratchDir: string) {

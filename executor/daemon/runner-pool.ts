@@ -44,12 +44,17 @@ export class RunnerPool {
     this.dispatch();
   }
 
+  /** Reports a task as killed, unless it has started. */
+  withdraw(work: Work): void {
+    work.withdrawn = true;
+    this.dispatch();
+  }
+
   /** Every killed task is still reported. */
   kill(work: Work): void {
-    work.killed = true;
     const runner = [...this.runners].find(({ batch }) => batch.includes(work));
     if (runner) setTimeout(() => runner.batch[0] === work && runner.kill(), KILL_GRACE_MS).unref();
-    else this.dismiss((queued) => queued === work);
+    this.withdraw(work);
   }
 
   runnersOf(application: Application): Runner[] {
@@ -60,12 +65,12 @@ export class RunnerPool {
     return [...this.runners].flatMap(({ batch }) => batch.slice(0, 1));
   }
 
-  /** Stops an application's tasks, and waits for its runners to end. */
+  /** Ends an application's runners and the tasks on them. Its other tasks must have been withdrawn. */
   async evict(application: Application): Promise<void> {
-    this.dismiss((work) => work.application === application);
+    this.dismissWithdrawn();
     const runners = this.runnersOf(application);
     for (const runner of runners) {
-      for (const work of runner.batch) this.kill(work);
+      for (const work of [...runner.batch]) this.kill(work);
       runner.retire();
     }
     await Promise.all(runners.map((runner) => runner.gone));
@@ -86,16 +91,16 @@ export class RunnerPool {
     await Promise.all([...this.runners].map((runner) => runner.gone));
   }
 
-  private dismiss(isDismissed: (work: Work) => boolean): void {
-    const dismissed = this.queue.filter(isDismissed);
-    this.queue = this.queue.filter((work) => !isDismissed(work));
+  private dismissWithdrawn(): void {
+    const dismissed = this.queue.filter((work) => work.withdrawn);
+    if (dismissed.length > 0) this.queue = this.queue.filter((work) => !work.withdrawn);
     for (const work of dismissed) {
       this.employer?.finished(work, failedReport(work.task, FailureKind.KILLED, "The task was stopped."));
     }
   }
 
   private dispatch(): void {
-    if (this.queue.some((work) => work.killed)) this.dismiss((work) => work.killed === true);
+    this.dismissWithdrawn();
     while (this.queue.length > 0 && this.employer) {
       const [{ application, stage }] = this.queue;
       const runner = this.runnerFor(application, this.employer);

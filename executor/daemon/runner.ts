@@ -26,7 +26,8 @@ export interface Work {
   stage: StageDescription;
   task: TaskDescription;
   metrics?: TaskMetrics;
-  killed?: boolean;
+  /** It is not to be started. */
+  withdrawn?: boolean;
 }
 
 export interface RunnerEvents {

@@ -54,9 +54,11 @@ export class Workload implements Employer {
     const application = this.applications.get(command.value.applicationId);
     if (!application) return;
     switch (command.$case) {
-      case "kill": {
+      case "kill":
+      case "recall": {
         const work = this.unreported.get(keyOf(command.value));
-        if (work) pool.kill(work);
+        if (work && command.$case === "kill") pool.kill(work);
+        else if (work) pool.withdraw(work);
         break;
       }
       case "removeShuffle":
@@ -133,7 +135,7 @@ export class Workload implements Employer {
       const kind = codeOf(error) === "ENOSPC" ? FailureKind.DISK_FULL : FailureKind.ERROR;
       const message = `The executor could not download the task's code and data: ${messageOf(error)}`;
       for (const work of works)
-        this.finished(work, failedReport(work.task, work.killed ? FailureKind.KILLED : kind, message));
+        this.finished(work, failedReport(work.task, work.withdrawn ? FailureKind.KILLED : kind, message));
       return;
     }
     this.options.pool.submit(works);
@@ -157,7 +159,7 @@ export class Workload implements Employer {
     const { pool, log, onApplicationEnd } = this.options;
     const { applicationId } = application.description;
     this.applications.delete(applicationId);
-    for (const work of this.unreported.values()) if (work.application === application) work.killed = true;
+    for (const work of this.unreported.values()) if (work.application === application) work.withdrawn = true;
     const ending = pool
       .evict(application)
       .then(() => application.delete())
