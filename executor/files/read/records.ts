@@ -1,12 +1,14 @@
 // The loop that every text format shares: blocks in, batches of rows out, and errors that say where.
+
 import { isAscii, isUtf8, transcode } from "node:buffer";
 import { formatBytes, GB, MB } from "../../../shared/bytes.js";
 import { CroupierError } from "../../../shared/errors.js";
 import type { ParseOptions } from "../../../shared/files/options.js";
 import type { FilePiece } from "../../../shared/files/specs.js";
+import { Code } from "../codes.js";
 import type { FileContext } from "../context.js";
 import { type Content, ENCODING_HINT, openContent } from "./content.js";
-import { CR, LF, lineStartFrom, nextLineStart, RecordTooLong, Window } from "./window.js";
+import { lineStartFrom, nextLineStart, RecordTooLong, Window } from "./window.js";
 
 /** Some of a file's text. Parsers scan `codes`, its UTF-16 code units, which is quicker than `charCodeAt`. */
 export interface Block {
@@ -122,8 +124,8 @@ async function placeOf(content: Content, offset: number, columnName?: string, re
       count = await reader.read(buffer.subarray(0, left));
       for (let index = 0; index < count; index++) {
         const byte = buffer[index];
-        if (byte === CR || (byte === LF && previous !== CR)) line++;
-        if (byte === CR || byte === LF) column = 1;
+        if (byte === Code.Cr || (byte === Code.Lf && previous !== Code.Cr)) line++;
+        if (byte === Code.Cr || byte === Code.Lf) column = 1;
         else if ((byte & 0xc0) !== 0x80) column++;
         previous = byte;
       }

@@ -1,4 +1,5 @@
 import { MB } from "../../../shared/bytes.js";
+import { Code } from "../codes.js";
 import type { RecordFormat } from "./records.js";
 
 export const LINES: RecordFormat = {
@@ -16,4 +17,4 @@ export const LINES: RecordFormat = {
   },
 };
 
-const withoutCr = (line: string) => (line.charCodeAt(line.length - 1) === 13 ? line.slice(0, -1) : line);
+const withoutCr = (line: string) => (line.charCodeAt(line.length - 1) === Code.Cr ? line.slice(0, -1) : line);

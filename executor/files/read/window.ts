@@ -1,9 +1,8 @@
 import { KB } from "../../../shared/bytes.js";
+import { Code } from "../codes.js";
 import { type ByteReader, fill } from "../storage/store.js";
 import { type Content, openContent } from "./content.js";
 
-export const LF = 10;
-export const CR = 13;
 /** Small enough that a block's text is born, and dies, in V8's young generation. */
 const BLOCK_BYTES = 60 * KB;
 const BOM = Buffer.from("\ufeff");
@@ -14,14 +13,14 @@ export class RecordTooLong extends Error {}
 /** The first line start after the byte at `index`. `bytes` must be whole lines. */
 export function nextLineStart(bytes: Buffer, index: number): number {
   let at = index;
-  while (at < bytes.length && bytes[at] !== LF && bytes[at] !== CR) at++;
-  return Math.min(bytes.length, at + (bytes[at] === CR && bytes[at + 1] === LF ? 2 : 1));
+  while (at < bytes.length && bytes[at] !== Code.Lf && bytes[at] !== Code.Cr) at++;
+  return Math.min(bytes.length, at + (bytes[at] === Code.Cr && bytes[at + 1] === Code.Lf ? 2 : 1));
 }
 
 /** A final CR does not count, as its LF may be still to come. */
 export function wholeLines(bytes: Buffer): number {
-  const afterLf = bytes.lastIndexOf(LF) + 1;
-  return afterLf + bytes.subarray(afterLf, -1).lastIndexOf(CR) + 1;
+  const afterLf = bytes.lastIndexOf(Code.Lf) + 1;
+  return afterLf + bytes.subarray(afterLf, -1).lastIndexOf(Code.Cr) + 1;
 }
 
 export function wholeCharacters(bytes: Buffer): number {
@@ -66,7 +65,7 @@ export class Window {
       if (length > 0) return this.#buffer.subarray(0, length);
     }
     const final = this.#buffer[this.#held - 1];
-    if (this.#held > 0 && final !== LF && final !== CR) this.#buffer[this.#held++] = LF;
+    if (this.#held > 0 && final !== Code.Lf && final !== Code.Cr) this.#buffer[this.#held++] = Code.Lf;
     return this.#buffer.subarray(0, this.#held);
   }
 

@@ -1,4 +1,4 @@
-const ZERO = 48;
+import { Code } from "../codes.js";
 
 /** A growing buffer, quick at the short strings and small numbers that most cells are. */
 export class Bytes {
@@ -68,7 +68,7 @@ export class Bytes {
     let rest = value >>> 0;
     do {
       const tens = (rest / 10) >>> 0;
-      buffer[--end] = ZERO + rest - tens * 10;
+      buffer[--end] = Code.Zero + rest - tens * 10;
       rest = tens;
     } while (rest > 0);
   }

@@ -1,4 +1,5 @@
 import type { CsvWriteOptions } from "../../../shared/files/options.js";
+import { Code } from "../codes.js";
 import { quote } from "../read/records.js";
 import { specialCharacters } from "./bytes.js";
 import { checkWellFormed, isDate, kindOf, timeOf, Unwritable } from "./encoder.js";
@@ -37,7 +38,7 @@ export class CsvEncoder extends StreamEncoder {
         if (index > 0) out.byte(delimiter);
         const value = values[index];
         if (typeof value === "string") this.#string(value, values.length === 1);
-        else if (typeof value === "number" && delimiter !== 43) out.number(value);
+        else if (typeof value === "number" && delimiter !== Code.Plus) out.number(value);
         else if (value !== null && value !== undefined) this.#other(value);
       }
     } catch (error) {
@@ -46,7 +47,7 @@ export class CsvEncoder extends StreamEncoder {
     }
     // Readers skip a row of nothing but delimiters.
     if (out.length - start < values.length) out.text('""');
-    out.byte(10);
+    out.byte(Code.Lf);
   }
 
   override end(): { bytes: Uint8Array } {
@@ -64,14 +65,14 @@ export class CsvEncoder extends StreamEncoder {
       if (LIKE_DELIMITER.test(name)) this.#quoted(this.#defused(name));
       else this.#string(name, false);
     }
-    this.out.byte(10);
+    this.out.byte(Code.Lf);
   }
 
   #string(value: string, alone: boolean): void {
     const first = value.length > 0 ? value.charCodeAt(0) : 0;
     const text = first < 0x80 && STARTS_FORMULA[first] ? this.#defused(value) : value;
     // Quotes tell empty text from null, and keep spaces from being taken for padding.
-    if (first <= 32 || first === 0xfeff || (alone && LIKE_DELIMITER.test(text))) this.#quoted(text);
+    if (first <= Code.Space || first === 0xfeff || (alone && LIKE_DELIMITER.test(text))) this.#quoted(text);
     else if (this.out.plainText(text, this.#special)) return;
     else if (NEEDS_QUOTES.test(text) || text.includes(this.#delimiter)) this.#quoted(text);
     else {
@@ -82,12 +83,12 @@ export class CsvEncoder extends StreamEncoder {
 
   #quoted(text: string): void {
     const { out } = this;
-    out.byte(34);
+    out.byte(Code.Quote);
     if (!out.plainText(text, ONLY_QUOTES)) {
       checkWellFormed(text);
       out.text(text.replaceAll('"', '""'));
     }
-    out.byte(34);
+    out.byte(Code.Quote);
   }
 
   #defused(text: string): string {

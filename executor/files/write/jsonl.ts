@@ -1,5 +1,6 @@
 import { types } from "node:util";
 import { asBuffer } from "../../../shared/bytes.js";
+import { Code } from "../codes.js";
 import { NOTHING_SPECIAL, specialCharacters } from "./bytes.js";
 import { type Fields, isDate, isRecord, kindOf, timeOf, Unwritable } from "./encoder.js";
 import { StreamEncoder } from "./stream-encoder.js";
@@ -18,7 +19,7 @@ export class JsonLinesEncoder extends StreamEncoder {
   protected write(row: unknown): void {
     if (this.partitionBy.length > 0) this.#object(row as Fields, this.partitionBy, 0);
     else this.#value(row, 0);
-    this.out.byte(10);
+    this.out.byte(Code.Lf);
   }
 
   #value(value: unknown, depth: number): void {
@@ -45,17 +46,17 @@ export class JsonLinesEncoder extends StreamEncoder {
   }
 
   #array(items: unknown[], depth: number): void {
-    this.out.byte(91);
+    this.out.byte(Code.OpenBracket);
     for (let index = 0; index < items.length; index++) {
-      if (index > 0) this.out.byte(44);
+      if (index > 0) this.out.byte(Code.Comma);
       this.#value(items[index], depth);
     }
-    this.out.byte(93);
+    this.out.byte(Code.CloseBracket);
   }
 
   #object(fields: Fields, leftOut: readonly string[], depth: number): void {
     const { out } = this;
-    let separator = 123;
+    let separator: Code = Code.OpenBrace;
     let name = "";
     try {
       for (const key in fields) {
@@ -63,23 +64,23 @@ export class JsonLinesEncoder extends StreamEncoder {
         if (value === undefined || !hasOwn.call(fields, key) || (leftOut.length > 0 && leftOut.includes(key))) continue;
         name = key;
         out.byte(separator);
-        separator = 44;
+        separator = Code.Comma;
         this.#string(key);
-        out.byte(58);
+        out.byte(Code.Colon);
         this.#value(value, depth);
       }
     } catch (error) {
       if (error instanceof Unwritable) error.column = name;
       throw error;
     }
-    if (separator === 123) out.byte(123);
-    out.byte(125);
+    if (separator === Code.OpenBrace) out.byte(Code.OpenBrace);
+    out.byte(Code.CloseBrace);
   }
 
   #string(text: string): void {
     const { out } = this;
-    out.byte(34);
-    if (out.plainText(text, ESCAPED)) out.byte(34);
+    out.byte(Code.Quote);
+    if (out.plainText(text, ESCAPED)) out.byte(Code.Quote);
     else {
       out.length--;
       out.text(JSON.stringify(text));

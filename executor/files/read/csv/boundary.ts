@@ -3,12 +3,13 @@
 // At a line start the parser is either inside a quoted cell or between records. Both possibilities are followed from
 // some way back. They agree after the first ordinary quoted cell; and "inside" is ruled out if it never closes within
 // the longest record allowed. Failing both, the search starts further back, at worst from the header.
+
 import { KB, MB } from "../../../../shared/bytes.js";
+import { Code } from "../../codes.js";
 import type { Content } from "../content.js";
-import { CR, LF, lineBlocks, lineStartFrom, nextLineStart, RecordTooLong } from "../window.js";
+import { lineBlocks, lineStartFrom, nextLineStart, RecordTooLong } from "../window.js";
 
 export const RECORD_LIMIT_BYTES = 16 * MB;
-const QUOTE = 34;
 
 /** Follows one possibility through whole lines. */
 class Quotes {
@@ -20,10 +21,10 @@ class Quotes {
   ) {}
 
   pass(lines: Buffer): void {
-    for (let at = lines.indexOf(QUOTE); at >= 0; at = lines.indexOf(QUOTE, at + 1)) {
+    for (let at = lines.indexOf(Code.Quote); at >= 0; at = lines.indexOf(Code.Quote, at + 1)) {
       const before = lines[at - 1];
-      if (!this.inside) this.inside = at === 0 || before === this.delimiter || before === LF || before === CR;
-      else if (lines[at + 1] === QUOTE) at++;
+      if (!this.inside) this.inside = at === 0 || before === this.delimiter || before === Code.Lf || before === Code.Cr;
+      else if (lines[at + 1] === Code.Quote) at++;
       else {
         this.inside = false;
         this.everClosed = true;

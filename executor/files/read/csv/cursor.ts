@@ -1,18 +1,11 @@
 // Reads cells from a block, which always ends with a line break. Each method leaves `at` on what follows the cell.
 //
 // A quote opens a cell only as its first character. Anywhere else it is text, as in `5" nail`.
+
 import { startOfDay } from "../../../../shared/files/dates.js";
+import { Code, EXACT_DIGITS, POWERS_OF_TEN } from "../../codes.js";
 import type { Block, Problem } from "../records.js";
 import type { Converter } from "./cells.js";
-
-const LF = 10;
-const CR = 13;
-const QUOTE = 34;
-const MINUS = 45;
-const ZERO = 48;
-/** Up to here, whole numbers and powers of ten are exact, and so one division rounds correctly. */
-const EXACT_DIGITS = 15;
-const POWERS_OF_TEN = Float64Array.from({ length: EXACT_DIGITS + 1 }, (_, power) => Number(`1e${power}`));
 
 export interface CsvRecord {
   cells: string[];
@@ -24,13 +17,14 @@ export interface CsvRecord {
 
 export class Cursor {
   at = 0;
-  readonly text: string;
-  readonly codes: Block["codes"];
+  // Only declared: a field that is first defined as `undefined` costs a type check at each use.
+  declare readonly text: string;
+  declare readonly codes: Block["codes"];
 
   constructor(
     block: Block,
     readonly delimiter: number,
-    readonly decimalMark = 46,
+    readonly decimalMark: number = Code.Point,
   ) {
     this.text = block.text;
     this.codes = block.codes;
@@ -68,8 +62,8 @@ export class Cursor {
     const { codes, delimiter } = this;
     let at = this.at;
     let code = codes[at];
-    while (code === delimiter || code === 32 || code === 9) code = codes[++at];
-    return code === LF || code === CR;
+    while (code === delimiter || code === Code.Space || code === Code.Tab) code = codes[++at];
+    return code === Code.Lf || code === Code.Cr;
   }
 
   passDelimiter(): boolean {
@@ -81,20 +75,20 @@ export class Cursor {
   passLineEnd(): boolean {
     const { codes, at } = this;
     const code = codes[at];
-    if (code !== LF && code !== CR) return false;
-    this.at = code === CR && at + 1 < codes.length && codes[at + 1] === LF ? at + 2 : at + 1;
+    if (code !== Code.Lf && code !== Code.Cr) return false;
+    this.at = code === Code.Cr && at + 1 < codes.length && codes[at + 1] === Code.Lf ? at + 2 : at + 1;
     return true;
   }
 
   skip(): boolean {
-    if (this.codes[this.at] !== QUOTE) this.#skipUnquoted(this.at);
+    if (this.codes[this.at] !== Code.Quote) this.#skipUnquoted(this.at);
     else this.at = this.#closingQuote(this.at) + 1;
-    return this.at > 0 || this.codes[0] !== QUOTE;
+    return this.at > 0 || this.codes[0] !== Code.Quote;
   }
 
   string(): string | undefined {
     const start = this.at;
-    if (this.codes[start] === QUOTE) return this.#quoted(start);
+    if (this.codes[start] === Code.Quote) return this.#quoted(start);
     this.#skipUnquoted(start);
     return this.text.slice(start, this.at);
   }
@@ -108,12 +102,12 @@ export class Cursor {
 
   int(convert: Converter): unknown {
     const { codes } = this;
-    const negative = codes[this.at] === MINUS;
+    const negative = codes[this.at] === Code.Minus;
     const start = negative ? this.at + 1 : this.at;
     let at = start;
     let value = 0;
     let code = codes[at];
-    for (; code >= ZERO && code <= ZERO + 9; code = codes[++at]) value = value * 10 + (code - ZERO);
+    for (; code >= Code.Zero && code <= Code.Nine; code = codes[++at]) value = value * 10 + (code - Code.Zero);
     if (at === start || at - start > EXACT_DIGITS || !this.#endsCell(code)) return this.converted(convert);
     this.at = at;
     return negative ? 0 - value : value;
@@ -121,14 +115,14 @@ export class Cursor {
 
   float(convert: Converter): unknown {
     const { codes } = this;
-    const negative = codes[this.at] === MINUS;
+    const negative = codes[this.at] === Code.Minus;
     const start = negative ? this.at + 1 : this.at;
     let at = start;
     let point = -1;
     let value = 0;
     let code = codes[at];
     for (; ; code = codes[++at]) {
-      if (code >= ZERO && code <= ZERO + 9) value = value * 10 + (code - ZERO);
+      if (code >= Code.Zero && code <= Code.Nine) value = value * 10 + (code - Code.Zero);
       else if (code === this.decimalMark && point < 0 && code !== this.delimiter) point = at;
       else break;
     }
@@ -143,8 +137,8 @@ export class Cursor {
     const { codes, at } = this;
     if (
       at + 10 < codes.length &&
-      codes[at + 4] === MINUS &&
-      codes[at + 7] === MINUS &&
+      codes[at + 4] === Code.Minus &&
+      codes[at + 7] === Code.Minus &&
       this.#endsCell(codes[at + 10])
     ) {
       const dayMs = startOfDay(this.#pair(at) * 100 + this.#pair(at + 2), this.#pair(at + 5), this.#pair(at + 8));
@@ -157,20 +151,20 @@ export class Cursor {
   }
 
   #pair(at: number): number {
-    const tens = this.codes[at] - ZERO;
-    const ones = this.codes[at + 1] - ZERO;
+    const tens = this.codes[at] - Code.Zero;
+    const ones = this.codes[at + 1] - Code.Zero;
     return tens >>> 0 < 10 && ones >>> 0 < 10 ? tens * 10 + ones : Number.NaN;
   }
 
   #endsCell(code: number): boolean {
-    return code === this.delimiter || code === LF || code === CR;
+    return code === this.delimiter || code === Code.Lf || code === Code.Cr;
   }
 
   #skipUnquoted(start: number): void {
     const { codes, delimiter } = this;
     let at = start;
     let code = codes[at];
-    while (code !== delimiter && (code > CR || (code !== LF && code !== CR))) code = codes[++at];
+    while (code !== delimiter && (code > Code.Cr || (code !== Code.Lf && code !== Code.Cr))) code = codes[++at];
     this.at = at;
   }
 
@@ -179,8 +173,8 @@ export class Cursor {
     let value = "";
     let from = start + 1;
     for (let at = from; at < codes.length; at++) {
-      if (codes[at] !== QUOTE) continue;
-      if (codes[++at] !== QUOTE) {
+      if (codes[at] !== Code.Quote) continue;
+      if (codes[++at] !== Code.Quote) {
         this.at = at;
         return value + text.slice(from, at - 1);
       }
@@ -193,7 +187,8 @@ export class Cursor {
   /** -1 if the block ends first. */
   #closingQuote(start: number): number {
     const { codes } = this;
-    for (let at = start + 1; at < codes.length; at++) if (codes[at] === QUOTE && codes[++at] !== QUOTE) return at - 1;
+    for (let at = start + 1; at < codes.length; at++)
+      if (codes[at] === Code.Quote && codes[++at] !== Code.Quote) return at - 1;
     return -1;
   }
 }

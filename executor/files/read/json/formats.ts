@@ -1,6 +1,7 @@
 import { MB } from "../../../../shared/bytes.js";
 import { messageOf } from "../../../../shared/errors.js";
 import type { JsonOptions } from "../../../../shared/files/options.js";
+import { Code } from "../../codes.js";
 import type { Problem, RecordFormat } from "../records.js";
 import { wholeCharacters } from "../window.js";
 import { parseJson } from "./parse.js";
@@ -8,7 +9,6 @@ import { Scanner } from "./scanner.js";
 import { Shapes } from "./shapes.js";
 
 const LIMIT_BYTES = 64 * MB;
-const [LF, CR, COMMA, OPEN, CLOSE] = [..."\n\r,[]"].map((character) => character.charCodeAt(0));
 
 function problemOf(error: unknown, start: number, hint = ""): Problem {
   const [, reason, position = 0] =
@@ -30,13 +30,13 @@ export function jsonLines({ bigIntegers }: JsonOptions): RecordFormat {
       const rows: unknown[] = [];
       while (scanner.at < stop) {
         const start = scanner.at;
-        if (codes[start] === LF) {
+        if (codes[start] === Code.Lf) {
           scanner.at++;
           continue;
         }
         const shaped = shapes.read(scanner);
         const next = scanner.peek();
-        if (shaped !== undefined && (next === LF || next === CR)) {
+        if (shaped !== undefined && (next === Code.Lf || next === Code.Cr)) {
           rows.push(shaped);
           scanner.at++;
           continue;
@@ -45,7 +45,7 @@ export function jsonLines({ bigIntegers }: JsonOptions): RecordFormat {
         const end = lineEnd?.exec(text)?.index ?? text.indexOf("\n", start);
         const line = text.slice(start, end);
         scanner.at = end + 1;
-        if (codes[start] <= 32 && line.trim() === "") continue;
+        if (codes[start] <= Code.Space && line.trim() === "") continue;
         try {
           const value = parseJson(line, bigIntegers);
           shapes.missed(value);
@@ -86,7 +86,7 @@ export function jsonArray({ bigIntegers }: JsonOptions): RecordFormat {
         if (expecting === "nothing")
           return fail(consumed, "text follows the array. For a value per line, use read.jsonl.");
         if (expecting === "array") {
-          if (!scanner.pass(OPEN))
+          if (!scanner.pass(Code.OpenBracket))
             return fail(
               consumed,
               "the file is not a JSON array. For a value per line, use read.jsonl; for one value, read.files.",
@@ -94,13 +94,14 @@ export function jsonArray({ bigIntegers }: JsonOptions): RecordFormat {
           expecting = "first";
           continue;
         }
-        if (code === CLOSE && expecting === "first") {
+        if (code === Code.CloseBracket && expecting === "first") {
           expecting = "nothing";
           scanner.at++;
           continue;
         }
         const shaped = shapes.read(scanner);
-        if (shaped !== undefined && (scanner.peek() === COMMA || scanner.peek() === CLOSE)) rows.push(shaped);
+        if (shaped !== undefined && (scanner.peek() === Code.Comma || scanner.peek() === Code.CloseBracket))
+          rows.push(shaped);
         else {
           scanner.at = consumed;
           const end = scanner.endOfValue();
@@ -116,8 +117,8 @@ export function jsonArray({ bigIntegers }: JsonOptions): RecordFormat {
             if (problems.at(-1)?.fatal) return { rows, consumed };
           }
         }
-        if (scanner.pass(CLOSE)) expecting = "nothing";
-        else if (scanner.pass(COMMA)) expecting = "element";
+        if (scanner.pass(Code.CloseBracket)) expecting = "nothing";
+        else if (scanner.pass(Code.Comma)) expecting = "element";
         else return fail(scanner.at, "invalid JSON: a comma or ] is missing.");
       }
       if (block.last && expecting !== "nothing")

@@ -1,21 +1,15 @@
 // Reads JSON values from a block. A method gives `undefined` for anything that it is not sure of.
+
 import type { JsonOptions } from "../../../../shared/files/options.js";
+import { Code, EXACT_DIGITS, POWERS_OF_TEN } from "../../codes.js";
 import type { Block } from "../records.js";
 import { parseJson } from "./parse.js";
 
-const QUOTE = 34;
-const COMMA = 44;
-const MINUS = 45;
-const POINT = 46;
-const ZERO = 48;
-const BACKSLASH = 92;
-const EXACT_DIGITS = 15;
-const POWERS_OF_TEN = Float64Array.from({ length: EXACT_DIGITS + 1 }, (_, power) => Number(`1e${power}`));
-
 export class Scanner {
   at = 0;
-  readonly text: string;
-  readonly codes: Block["codes"];
+  // Only declared: a field that is first defined as `undefined` costs a type check at each use.
+  declare readonly text: string;
+  declare readonly codes: Block["codes"];
 
   constructor(
     block: Block,
@@ -31,7 +25,7 @@ export class Scanner {
   peek(): number {
     const { codes, at } = this;
     const code = at < codes.length ? codes[at] : 0;
-    return code > 32 ? code : this.#passSpace();
+    return code > Code.Space ? code : this.#passSpace();
   }
 
   #passSpace(): number {
@@ -39,7 +33,7 @@ export class Scanner {
     let { at } = this;
     for (; at < codes.length; at++) {
       const code = codes[at];
-      if (code !== 32 && code !== 9 && !(multiline && (code === 10 || code === 13))) break;
+      if (code !== Code.Space && code !== Code.Tab && !(multiline && (code === Code.Lf || code === Code.Cr))) break;
     }
     this.at = at;
     return at < codes.length ? codes[at] : 0;
@@ -53,22 +47,22 @@ export class Scanner {
 
   string(): unknown {
     const { codes } = this;
-    if (this.peek() !== QUOTE) return this.value();
+    if (this.peek() !== Code.Quote) return this.value();
     const start = this.at + 1;
     for (let at = start; at < codes.length; at++) {
       const code = codes[at];
-      if (code === QUOTE) {
+      if (code === Code.Quote) {
         this.at = at + 1;
         return this.text.slice(start, at);
       }
-      if (code === BACKSLASH || code < 32) break;
+      if (code === Code.Backslash || code < Code.Space) break;
     }
     return this.#parsed();
   }
 
   number(): unknown {
     const { codes } = this;
-    const negative = this.peek() === MINUS;
+    const negative = this.peek() === Code.Minus;
     const start = negative ? this.at + 1 : this.at;
     let at = start;
     let point = -1;
@@ -76,13 +70,13 @@ export class Scanner {
     let code = 0;
     for (; at < codes.length; at++) {
       code = codes[at];
-      if (code >= ZERO && code <= ZERO + 9) value = value * 10 + (code - ZERO);
-      else if (code === POINT && point < 0) point = at;
+      if (code >= Code.Zero && code <= Code.Nine) value = value * 10 + (code - Code.Zero);
+      else if (code === Code.Point && point < 0) point = at;
       else break;
     }
     if (at === start && !negative) return this.value();
     const wholeDigits = (point < 0 ? at : point) - start;
-    const wellFormed = wholeDigits > 0 && point !== at - 1 && (wholeDigits === 1 || codes[start] !== ZERO);
+    const wellFormed = wholeDigits > 0 && point !== at - 1 && (wholeDigits === 1 || codes[start] !== Code.Zero);
     if (!wellFormed || (code | 32) === 101 || (at - start > EXACT_DIGITS && point < 0)) return this.#parsed();
     this.at = at;
     if (at - start > EXACT_DIGITS) value = Number(this.text.slice(start, at));
@@ -92,8 +86,8 @@ export class Scanner {
 
   value(): unknown {
     const code = this.peek();
-    if (code === QUOTE) return this.string();
-    if (code === MINUS || (code >= ZERO && code <= ZERO + 9)) return this.number();
+    if (code === Code.Quote) return this.string();
+    if (code === Code.Minus || (code >= Code.Zero && code <= Code.Nine)) return this.number();
     if (code === 110) return this.#word("null", null);
     if (code === 116) return this.#word("true", true);
     if (code === 102) return this.#word("false", false);
@@ -128,13 +122,13 @@ export class Scanner {
     let inString = false;
     for (let at = this.at; at < codes.length; at++) {
       const code = codes[at];
-      if (code < 32 && !multiline && code !== 9) return -1;
+      if (code < Code.Space && !multiline && code !== Code.Tab) return -1;
       if (inString) {
-        if (code === BACKSLASH) at++;
-        else if (code === QUOTE) inString = false;
-      } else if (code === QUOTE) inString = true;
-      else if ((code | 32) === 123) depth++;
-      else if ((code | 32) === 125 ? depth-- === 0 : code === COMMA && depth === 0) return at;
+        if (code === Code.Backslash) at++;
+        else if (code === Code.Quote) inString = false;
+      } else if (code === Code.Quote) inString = true;
+      else if ((code | 32) === Code.OpenBrace) depth++;
+      else if ((code | 32) === Code.CloseBrace ? depth-- === 0 : code === Code.Comma && depth === 0) return at;
     }
     return -1;
   }
