@@ -1,7 +1,7 @@
 import type { Application } from "./application.js";
 import type { Attempt } from "./task-set.js";
 
-/** How long other work waits for a stream's task that is still producing, and may never end. */
+/** How long other work waits for a stream's task that is still producing, and may never end. It doubles each time. */
 const PATIENCE_MS = 10_000;
 
 /**
@@ -10,6 +10,7 @@ const PATIENCE_MS = 10_000;
  */
 export class StreamPreemption {
   private readonly starvedSinceMs = new WeakMap<Application, number>();
+  private readonly patienceMs = new WeakMap<Application, number>();
 
   /** Called on each tick, once idle slots have been filled. */
   check(applications: Application[], nowMs: number): void {
@@ -25,7 +26,8 @@ export class StreamPreemption {
       }
       const sinceMs = this.starvedSinceMs.get(application) ?? nowMs;
       this.starvedSinceMs.set(application, sinceMs);
-      const outOfPatience = nowMs - sinceMs >= PATIENCE_MS;
+      const patienceMs = this.patienceMs.get(application) ?? PATIENCE_MS;
+      const outOfPatience = nowMs - sinceMs >= patienceMs;
       // The task being read goes only for its own application: its rerun may fail, if it gives other rows.
       const [victim] = streams
         .filter(({ holder, attempt }) => !attempt.killed && (holder === application || lead(attempt) > 0))
@@ -36,6 +38,8 @@ export class StreamPreemption {
       const { holder, attempt } = victim;
       const furtherAhead = streams.some((other) => other.holder === holder && lead(other.attempt) > 0);
       if (lead(attempt) === 0 && furtherAhead) continue;
+      // Two streams with long tasks would otherwise stop each other for ever.
+      if (!attempt.stalled) this.patienceMs.set(application, 2 * patienceMs);
       holder.attempts.kill(attempt);
       attempt.set.limit = Math.min(attempt.set.limit, attempt.partition);
       this.starvedSinceMs.delete(application);
