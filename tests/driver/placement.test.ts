@@ -90,7 +90,8 @@ test("a stream runs only a few partitions ahead, and gives up the furthest for a
   story.step({ kind: "readerWaiting", applicationId: "app", requestId, partition: 0 });
   story.finish("0.1");
   const ahead = story.task("0.2");
-  for (const { attemptId } of story.running) story.step({ kind: "streamStalled", applicationId: "app", attemptId, stalled: true });
+  for (const { attemptId } of story.running)
+    story.step({ kind: "streamStalled", applicationId: "app", attemptId, stalled: true });
   story.compute(resultStage(1, 1));
   story.wait(1000);
   expect(story.sent("kill")).toMatchObject([{ attemptId: ahead.attemptId }]);

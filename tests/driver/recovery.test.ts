@@ -6,7 +6,10 @@ let story: Story;
 afterEach(() => expect(story.leftovers).toBe(0));
 
 const accepted = (stageId) =>
-  story.all("attemptEnded").filter(({ attempt, accepted }) => accepted && attempt.stage.id === stageId).map(({ report }) => report.outcome.value.value);
+  story
+    .all("attemptEnded")
+    .filter(({ attempt, accepted }) => accepted && attempt.stage.id === stageId)
+    .map(({ report }) => report.outcome.value.value);
 
 describe("lost output", () => {
   test("a fetch failure reruns one map and one reducer, and a finished result is delivered once", () => {

@@ -20,9 +20,13 @@ import { failure, hello, mapStage, mapStatus, resultStage, success } from "./fix
 const security = { token: "secret" };
 const scratch = mkdtempSync(join(tmpdir(), "croupier-driver-"));
 const plans = [];
-const planner = { run: async (index, job) => JSON.stringify((await plans[index](job)) ?? null), release: () => [], uncache: () => [] };
+const planner = {
+  run: async (index, job) => JSON.stringify((await plans[index](job)) ?? null),
+  release: () => [],
+  uncache: () => [],
+};
 const coordinator = new Coordinator(scratch, () => planner, createLogger("driver", "silent"));
-let server, driver, control, application, applicationId, tasks, notices;
+let [server, driver, control, application, applicationId, tasks, notices] = [];
 
 const sha256 = (text) => createHash("sha256").update(text).digest("hex");
 const report = (report) => control.write({ message: { $case: "ended", value: { reports: [report] } } });
@@ -168,6 +172,8 @@ describe("results", () => {
   test("an endless task is held back while its stream is unread, and killed when the reader leaves", async () => {
     const plan = (job) => job.deliver(resultStage(0, 1), { streaming: true });
     const reader = driver.runAction({ applicationId, action: `${plans.push(plan) - 1}` }).on("error", () => {});
+    // gRPC holds a stream back only once it has been read from.
+    reader.read();
     const attempt = await nextTask();
     const rows = driver.sendRows(() => {});
     let sentBytes = 0;
@@ -244,13 +250,16 @@ test("status shows the address that the driver sees, and a second executor canno
 });
 
 describe("blobs", () => {
-  const get = async (id) => `${Buffer.concat((await driver.getBlobs({ applicationId, blobIds: [id] }).toArray()).map(({ data }) => data))}`;
+  const get = async (id) =>
+    `${Buffer.concat((await driver.getBlobs({ applicationId, blobIds: [id] }).toArray()).map(({ data }) => data))}`;
 
   test.each([0, 5, MB])("one of %i bytes comes back until it is released", async (length) => {
     const text = "x".repeat(length);
     await putBlob(sha256(text), text);
     expect(await get(sha256(text))).toBe(text);
-    await unary((done) => driver.release({ applicationId, nodeIds: [], uncachedNodeIds: [], blobIds: [sha256(text)] }, done));
+    await unary((done) =>
+      driver.release({ applicationId, nodeIds: [], uncachedNodeIds: [], blobIds: [sha256(text)] }, done),
+    );
     await expect(get(sha256(text))).rejects.toThrow("has no blob");
     expect(readdirSync(join(scratch, applicationId))).toEqual([]);
   });

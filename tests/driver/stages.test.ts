@@ -72,7 +72,9 @@ describe("stages", () => {
   test("when a shared stage fails, both its jobs fail and what only they needed is cancelled", () => {
     story = new Story({ X: 3 }, { "task.maxFailures": "1" });
     const a = mapStage(0, 1);
-    const jobs = [resultStage(2, 1, [a]), resultStage(3, 1, [a, mapStage(1, 1)]), resultStage(4, 1)].map((stage) => story.compute(stage));
+    const jobs = [resultStage(2, 1, [a]), resultStage(3, 1, [a, mapStage(1, 1)]), resultStage(4, 1)].map((stage) =>
+      story.compute(stage),
+    );
     story.fail("0.0");
     expect(story.sent("kill")).toEqual([{ applicationId: "app", attemptId: story.task("1.0").attemptId }]);
     story.finishAll();
@@ -168,7 +170,9 @@ test("folded sizes keep large blocks exactly, and never call a non-empty block e
   for (const [mapIndex, map] of maps.entries()) folded.add(mapIndex, overTheWire(map), "");
   for (const reducer of sizes) {
     const [actual, estimates] = [maps.map((map) => map[reducer]), folded.blockBytes(reducer)];
-    expect(actual.every((size, map) => (size >= 1000 ? estimates[map] === size : size === 0 || estimates[map] > 0))).toBe(true);
+    expect(
+      actual.every((size, map) => (size >= 1000 ? estimates[map] === size : size === 0 || estimates[map] > 0)),
+    ).toBe(true);
     expect(estimates[0] + estimates[1] + estimates[2]).toBeCloseTo(actual[0] + actual[1] + actual[2]);
   }
 });

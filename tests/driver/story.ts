@@ -24,7 +24,8 @@ export class Story {
   step(event: Event): void {
     for (const command of this.scheduler.step(event)) {
       this.commands.push(command);
-      if (command.kind === "disconnect") this.running = this.running.filter((task) => task.executorId !== command.executorId);
+      if (command.kind === "disconnect")
+        this.running = this.running.filter((task) => task.executorId !== command.executorId);
       if (command.kind !== "send" || command.order.$case !== "launch") continue;
       const { stages, tasks } = command.order.value;
       for (const { stageId, shuffleId } of stages) if (shuffleId !== undefined) this.mapStages.add(stageId);
@@ -62,7 +63,8 @@ export class Story {
   wait(ms: number, silent: string[] = []): void {
     for (; ms > 0; ms -= 100) {
       for (const executorId of this.scheduler.cluster.executors.keys()) {
-        if (!silent.includes(executorId)) this.step({ kind: "heartbeat", executorId, scratchFreeBytes: 1, scratchTotalBytes: 1 });
+        if (!silent.includes(executorId))
+          this.step({ kind: "heartbeat", executorId, scratchFreeBytes: 1, scratchTotalBytes: 1 });
       }
       this.step({ kind: "tick", elapsedMs: 100 });
     }
@@ -113,17 +115,23 @@ export class Story {
   }
 
   sent(order: string) {
-    return this.commands.flatMap((command) => (command.kind === "send" && command.order.$case === order ? [command.order.value] : []));
+    return this.commands.flatMap((command) =>
+      command.kind === "send" && command.order.$case === order ? [command.order.value] : [],
+    );
   }
 
   /** "done", the message of its failure, or nothing yet. */
   outcome(request: number): string | undefined {
-    const end = [...this.all("requestDone"), ...this.all("requestFailed")].find(({ requestId }) => requestId === request);
+    const end = [...this.all("requestDone"), ...this.all("requestFailed")].find(
+      ({ requestId }) => requestId === request,
+    );
     return end && (end.message ?? "done");
   }
 
   get notices(): string {
-    return this.all("notice").map(({ text }) => text).join("\n");
+    return this.all("notice")
+      .map(({ text }) => text)
+      .join("\n");
   }
 
   /** How much state about jobs, stages and tasks the scheduler holds. */

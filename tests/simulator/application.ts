@@ -1,7 +1,7 @@
 import { reach } from "../../driver/scheduler/lineage.js";
 import type { ApplicationCommand, AttemptInfo, Goal } from "../../driver/scheduler/messages.js";
 import { MOST_LOSSES } from "../../driver/scheduler/recovery.js";
-import type { Launch, } from "../../proto/generated/driver.js";
+import type { Launch } from "../../proto/generated/driver.js";
 import type { StageDescription, TaskDescription } from "../../proto/generated/tasks.js";
 import { parseSettings } from "../../shared/settings.js";
 import { mapStage, resultStage } from "../driver/fixtures.js";
@@ -40,7 +40,10 @@ export class SimulatedApplication {
     readonly id: string,
   ) {
     const { world } = simulation;
-    const settings = parseSettings({ "task.speculation": `${world.chance(0.3)}`, "task.maxFailures": `${MAX_FAILURES}` });
+    const settings = parseSettings({
+      "task.speculation": `${world.chance(0.3)}`,
+      "task.maxFailures": `${MAX_FAILURES}`,
+    });
     simulation.step({ kind: "applicationOpened", applicationId: id, bundleId: "", settings });
     for (let count = world.pick([1, 2, 3, 5, 14]); count > 0; count--) this.maps.push(this.addStage(true));
     for (let count = world.int(1, 4); count > 0; count--) this.startJob(world.int(0, 1500), true, () => {});
@@ -126,7 +129,9 @@ export class SimulatedApplication {
     const { length: id } = this.stages;
     const near = parents.find((parent) => parent.shuffle?.cached && parent.taskCount >= taskCount);
     const stage = {
-      ...(isMap ? mapStage(id, taskCount, parents, { cached: world.chance(0.2) }) : resultStage(id, taskCount, parents)),
+      ...(isMap
+        ? mapStage(id, taskCount, parents, { cached: world.chance(0.2) })
+        : resultStage(id, taskCount, parents)),
       task: (mapIndex: number) => ({ input: "", blobIds: [], near: near && { stage: near, mapIndex } }),
       taskMs: world.pick([1, 30, 150]),
       random: world.chance(0.3),
@@ -230,7 +235,9 @@ export class SimulatedApplication {
   private mayFail({ goal }: OpenRequest): boolean {
     const { members, losses } = this.simulation;
     const exhausted = [...reach([goal.stage], () => true)].some(({ id, taskCount }) =>
-      Array.from({ length: taskCount }).some((_, partition) => (this.failures.get(`${id}/${partition}`) ?? 0) >= MAX_FAILURES),
+      Array.from({ length: taskCount }).some(
+        (_, partition) => (this.failures.get(`${id}/${partition}`) ?? 0) >= MAX_FAILURES,
+      ),
     );
     const deserted = [...members.values()].every((state) => state === "draining");
     return exhausted || losses >= MOST_LOSSES || (deserted && goal.kind === "cleanUp");

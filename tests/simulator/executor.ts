@@ -1,5 +1,10 @@
 import type { Order } from "../../driver/scheduler/messages.js";
-import { FailureKind, type StageDescription, type TaskDescription, type TaskReport } from "../../proto/generated/tasks.js";
+import {
+  FailureKind,
+  type StageDescription,
+  type TaskDescription,
+  type TaskReport,
+} from "../../proto/generated/tasks.js";
 import { failure, mapStatus, success } from "../driver/fixtures.js";
 import type { Simulation } from "./simulation.js";
 import { check, Rows } from "./world.js";
@@ -109,7 +114,8 @@ export class SimulatedExecutor {
         const peer = this.simulation.executors[Number(locations[locationIndexes[mapIndex]].executorId)];
         const file = peer.files.get(`${task.applicationId}/${shuffleId}/${mapId}`);
         if (file && peer.answers) rows.absorb(file);
-        else return failure(task, FailureKind.FETCH, "gone", { shuffleId, mapIndex, mapId, unreachable: !peer.answers });
+        else
+          return failure(task, FailureKind.FETCH, "gone", { shuffleId, mapIndex, mapId, unreachable: !peer.answers });
       }
     }
     return rows;

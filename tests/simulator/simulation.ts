@@ -59,7 +59,10 @@ export class Simulation {
     const jobsEnded = () => world.healed && applications.every(({ ended, openJobs }) => ended || openJobs === 0);
     check(world.runUntil(jobsEnded, JOBS_END_WITHIN_MS), "a job never ended");
     for (const application of applications) application.release(application.stages);
-    check(world.runUntil(() => this.isClean(), 30_000), "files, stages or tasks were left behind");
+    check(
+      world.runUntil(() => this.isClean(), 30_000),
+      "files, stages or tasks were left behind",
+    );
   }
 
   step(event: Event): void {
@@ -149,7 +152,9 @@ export class Simulation {
 const NOISE = new Set(["set", "slot", "settings", "metrics", "answer", "rows", "accumulators", "blobIds", "sizes"]);
 
 function describe(message: object): string {
-  return JSON.stringify(message, (key, value) => (NOISE.has(key) ? undefined : value?.taskCount >= 0 ? value.id : value));
+  return JSON.stringify(message, (key, value) =>
+    NOISE.has(key) ? undefined : value?.taskCount >= 0 ? value.id : value,
+  );
 }
 
 /** Runs seeds in turn, and sums what happened in them. An error names the seed that replays it. */

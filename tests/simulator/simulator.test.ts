@@ -11,8 +11,23 @@ afterEach(() => jest.restoreAllMocks());
 
 test("the scheduler keeps its promises under random plans and faults", () => {
   const seen = simulate(0, SEEDS);
-  const faults = ["crash", "freeze", "lost file", "repeated report", "report FETCH", "report DISK_FULL", "driver pause"];
-  const recoveries = ["results void", "recall", "stream stalled", "executor was drained", "job failed", "job cancelled"];
+  const faults = [
+    "crash",
+    "freeze",
+    "lost file",
+    "repeated report",
+    "report FETCH",
+    "report DISK_FULL",
+    "driver pause",
+  ];
+  const recoveries = [
+    "results void",
+    "recall",
+    "stream stalled",
+    "executor was drained",
+    "job failed",
+    "job cancelled",
+  ];
   expect([...faults, ...recoveries].filter((name) => !(seen[name] > 100))).toEqual([]);
   expect(seen["result checked"]).toBeGreaterThan(SEEDS);
 });
