@@ -16,7 +16,6 @@ class Formats(inputs: Inputs) extends Suite {
     "read-json/sql" -> (_ => Summary(saleReader.option("multiLine", true).json(s"$data/sales-json"), Sale.weight)),
     "read-gzip/sql" -> (_ => Summary(csv("sales-gzip", Sale.Schema), Sale.weight)),
     "read-parquet/sql" -> (_ => Summary(saleReader.parquet(s"$data/sales-parquet"), Sale.weight)),
-    "read-files/rdd" -> (_ => Summary(sc.binaryFiles(s"$data/notes").map(_._2.toArray().length.toLong))),
     "read-files/sql" -> (_ => Summary(spark.read.format("binaryFile").load(s"$data/notes"), length(col("content")))),
     "write-text/rdd" -> (out => sc.range(0, scaled(8e6)).map(id => s"$id customer-${id * 7919 % 100003} ${id * 31 % 50000} shop-${id % 50}").saveAsTextFile(out)),
     "write-text/sql" -> (out => payments(8e6).selectExpr("concat_ws(' ', id, payer, cents, shop)").write.text(out)),

@@ -1,5 +1,4 @@
-// Spark's versions of jobs/fresh.ts.
-import org.apache.spark.sql.expressions.Window
+// Spark's versions of jobs/fresh.ts. A version that took about twice the other's time or more is left out.
 import org.apache.spark.sql.functions._
 import scala.jdk.CollectionConverters._
 
@@ -32,8 +31,6 @@ class Fresh(inputs: Inputs) extends Suite {
     "top-per-store/rdd" -> (_ => Summary(fields("sales.csv").map(f => (f(2).toInt, f(6).toLong))
       .aggregateByKey(List.empty[Long])((top, v) => if (top.size == 3 && v <= top.head) top else (v :: top).sorted.takeRight(3), (a, b) => (a ++ b).sorted.takeRight(3))
       .values.map(_.sum))),
-    "top-per-store/sql" -> (_ => Summary(sales.withColumn("place", row_number().over(Window.partitionBy("store").orderBy(desc("cents"))))
-      .where("place <= 3").groupBy("store").agg(sum("cents").as("n")))),
     "mutual-links/sql" -> (_ => {
       val links = spark.read.option("sep", " ").schema("source INT, target INT").csv(s"$data/links.txt")
       links.intersect(links.select("target", "source")).count()

@@ -1,8 +1,7 @@
-// Spark's versions of jobs/shapes.ts.
+// Spark's versions of jobs/shapes.ts. A version that took about twice the other's time or more is left out.
 import org.apache.spark.sql.Encoders
 import org.apache.spark.sql.expressions.Window
 import org.apache.spark.sql.functions._
-import scala.collection.mutable
 import scala.jdk.CollectionConverters._
 
 class Shapes(inputs: Inputs) extends Suite {
@@ -14,16 +13,11 @@ class Shapes(inputs: Inputs) extends Suite {
   def cheapSaleTable = sales.where("cents <= 15000").as(Encoders.product[Sale])
 
   def workloads = Map(
-    "long-keys/rdd" -> (_ => Summary(lines("urls.txt").map((_, 1L)).reduceByKey(_ + _).values)),
     "long-keys/sql" -> (_ => Summary(text("urls.txt").groupBy("value").agg(count("*").as("n")))),
     "unicode-keys/rdd" -> (_ => Summary(lines("phrases.txt").flatMap(_.split(' ')).map((_, 1L)).reduceByKey(_ + _).values)),
     "unicode-keys/sql" -> (_ => Summary(text("phrases.txt").select(explode(split(col("value"), " ")).as("word")).groupBy("word").agg(count("*").as("n")))),
-    "composite-keys/rdd" -> (_ => Summary(saleFields.map(f => ((f(2).toInt, f(7)), f(6).toLong)).reduceByKey(_ + _).values)),
     "composite-keys/sql" -> (_ => Summary(sales.groupBy("store", "day").agg(sum("cents").as("n")))),
-    "unique-keys/rdd" -> (_ => Summary(saleFields.map(f => (f(0), f(6).toLong)).reduceByKey(_ + _).values)),
     "unique-keys/sql" -> (_ => Summary(sales.groupBy("id").agg(sum("cents").as("n")))),
-    "object-rows/rdd" -> (_ => Summary(saleFields.map(Sale.parse).keyBy(_.customer)
-      .reduceByKey((a, b) => if (a.cents > b.cents || (a.cents == b.cents && a.id > b.id)) a else b).values.map(_.weight))),
     "object-rows/sql" -> (_ => Summary(sales
       .withColumn("place", row_number().over(Window.partitionBy("customer").orderBy(desc("cents"), desc("id")))).where("place = 1"), Sale.weight)),
     "nested-rows/rdd" -> (_ => Summary(lines("carts.jsonl")
@@ -32,22 +26,13 @@ class Shapes(inputs: Inputs) extends Suite {
     "nested-rows/sql" -> (_ => Summary(carts.groupBy("user.id").agg(size(array_distinct(flatten(collect_list("items.sku")))).as("n")))),
     "large-rows/rdd" -> (out => lines("documents.txt").sortBy(_.substring(0, 10)).saveAsTextFile(out)),
     "large-rows/sql" -> (out => text("documents.txt").orderBy(substring(col("value"), 1, 10)).write.text(out)),
-    "object-accumulator/rdd" -> (_ => Summary(spending
-      .aggregateByKey((0L, 0L, 0L))((a, v) => (a._1 + 1, a._2 + v, a._3 max v), (a, b) => (a._1 + b._1, a._2 + b._2, a._3 max b._3))
-      .values.map(a => a._1 + a._2 + a._3))),
     "object-accumulator/sql" -> (_ => Summary(sales.groupBy("customer").agg((count("*") + sum("cents") + max("cents")).as("n")))),
     "aggregate-by/sql" -> (_ => Summary(sales.groupBy("product").agg((count("*") + sum("cents") + max("cents") + count_distinct(col("store"))).as("n")))),
-    "distinct/rdd" -> (_ => saleFields.map(f => (f(1).toInt, f(4))).distinct().count()),
     "distinct/sql" -> (_ => sales.select("customer", "region").distinct().count()),
     "outer-join/rdd" -> (_ => Summary(spending.fullOuterJoin(fields("customers.csv").map(f => (f(0).toInt, f(1)))).values
       .map { case (cents, name) => cents.getOrElse(0L) + name.fold(0)(_.length) })),
     "outer-join/sql" -> (_ => Summary(sales.join(customers.hint("shuffle_hash"), Seq("customer"), "full"), expr("nvl(cents, 0) + nvl(length(name), 0)"))),
     "multi-sort/sql" -> (out => sales.orderBy(col("region"), desc("cents"), col("id")).select(concat_ws(",", col("region"), col("cents"), col("id"))).write.text(out)),
-    "map-partitions/rdd" -> (_ => Summary(lines("text.txt").mapPartitions { part =>
-      val counts = mutable.HashMap.empty[String, Long]
-      for (line <- part) { val word = line.substring(0, line.indexOf(' ')); counts(word) = counts.getOrElse(word, 0L) + 1 }
-      counts.iterator
-    }.reduceByKey(_ + _).values)),
     "map-partitions/sql" -> (_ => Summary(text("text.txt").groupBy(substring_index(col("value"), " ", 1)).agg(count("*").as("n")))),
     "collect/rdd" -> (_ => cheapSales.collect().iterator.map(_.weight).sum),
     "collect/sql" -> (_ => cheapSaleTable.collect().iterator.map(_.weight).sum),
