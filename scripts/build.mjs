@@ -24,7 +24,7 @@ await build({
   bundle: true,
   platform: "node",
   target: "node20.19",
-  // These find native code or .proto files beside themselves. A library bundle is loaded only when needed.
-  external: ["esbuild", "snappy", "@grpc/reflection", "grpc-health-check", "*-library.js"],
+  // These find native code or .proto files beside themselves. Parsers and library bundles load only when needed.
+  external: ["esbuild", "acorn", "eslint-scope", "snappy", "@grpc/reflection", "grpc-health-check", "*-library.js"],
   logLevel: "warning",
 });

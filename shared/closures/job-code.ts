@@ -38,6 +38,8 @@ export interface JobCode {
 
 export interface Restored {
   values: unknown[];
+  /** Called before each task. Gives classes and top-level functions the variables that this stage saw. */
+  activate(): void;
   /** Called after each task. Throws a CroupierError if a callback changed what it captured. */
   verify(): void;
 }
