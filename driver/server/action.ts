@@ -63,8 +63,8 @@ export class Action implements Job {
         application.dispatch({ kind: "streamStalled", applicationId, attemptId, stalled }),
     });
     const { limitRows: rows, streaming } = options;
-    const goal: Goal =
-      rows === undefined ? { kind: streaming ? "stream" : "compute", stage } : { kind: "take", stage, rows };
+    let goal: Goal = { kind: streaming ? "stream" : "compute", stage };
+    if (rows !== undefined && !streaming) goal = { kind: "take", stage, rows };
     try {
       await Promise.all([this.request(goal, { delivery }, requestId), delivery.run()]);
     } catch (error) {

@@ -70,7 +70,7 @@ export class Coordinator {
   application(id: string): LiveApplication {
     const application = this.applications.get(id);
     if (application) return application;
-    throw new CroupierError(this.records.get(id)?.error ?? `No application "${id.slice(0, 64)}" is running.`);
+    throw new CroupierError(`No application "${id.slice(0, 64)}" is running.`);
   }
 
   release({ applicationId, nodeIds, uncachedNodeIds, blobIds }: ReleaseRequest): void {
