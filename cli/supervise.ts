@@ -21,7 +21,8 @@ export interface JobRequest {
  */
 export async function supervise({ submission, cluster }: JobRequest, signal: AbortSignal): Promise<Outcome> {
   check(submission);
-  if ("driver" in cluster) return runSubmitter(submission, new Reaper(), async () => cluster, signal);
+  if ("driver" in cluster)
+    return runSubmitter({ ...submission, shipsPackages: true }, new Reaper(), async () => cluster, signal);
 
   const local = new PrivateCluster(cluster);
   const scratch = await claimScratch(cluster.scratch?.[0] ?? tmpdir());
@@ -73,8 +74,9 @@ function unannounced({ exitCode, signalCode }: ChildProcess, how: string): Outco
 }
 
 /** Refuses what is plainly wrong before any process starts. */
-function check({ file, settings, reportFile }: Submission): void {
+function check({ file, inline, settings, reportFile }: Submission): void {
   parseSettings(settings);
+  if (inline) return;
   const stats = statSync(file, { throwIfNoEntry: false });
   if (!stats?.isFile()) throw new UsageError(`The job file ${file} ${stats ? "is not a file" : "does not exist"}.`);
   if (reportFile === undefined) return;

@@ -21,7 +21,7 @@ function calleeOf(node: AnyNode | null | undefined): string | undefined {
 }
 
 function initialiserOf({ defs }: Variable): AnyNode | undefined {
-  const node = nodeOf(defs[0]?.node);
+  const node = defs[0].type === "Parameter" ? undefined : nodeOf(defs[0].node);
   return node?.type === "VariableDeclarator" ? (node.init ?? undefined) : node;
 }
 

@@ -9,6 +9,7 @@ import { CroupierError, codeOf, messageOf, UsageError } from "../../shared/error
 import { openParent } from "../../shared/process/parent.js";
 import { parseSettings } from "../../shared/settings.js";
 import { bundleJob } from "../bundle/bundle.js";
+import { packPackages } from "../bundle/packages.js";
 import type { DriverContact, Outcome, Submission, ToSubmitter } from "./messages.js";
 import { formatJson, formatResult, showEvent } from "./output.js";
 import { summarize } from "./summary.js";
@@ -17,16 +18,28 @@ const parent = openParent<ToSubmitter, Outcome>();
 let describeError = messageOf;
 
 async function submit(): Promise<Outcome> {
-  const { file, args, settings, output, reportFile, quiet } = (await parent.receive()) as Submission;
+  const { file, inline, shipsPackages, args, settings, output, reportFile, quiet } =
+    (await parent.receive()) as Submission;
   // The bundler works in a process of its own, while this one loads gRPC.
-  const [bundle, { DriverSession, blobIdOf }] = await Promise.all([bundleJob(file), import("./session.js")]);
+  const [bundle, { DriverSession, blobIdOf }] = await Promise.all([inline ?? bundleJob(file), import("./session.js")]);
+  const ownFiles = new Set(Object.keys(require.cache));
   const code = await loadJob(bundle, api);
   describeError = (error) => code.describeError(error);
+
+  const blobs: Uint8Array[] = [];
+  // An inline job loads its packages when it is first looked at.
+  if (shipsPackages && code.main) {
+    const loaded = Object.keys(require.cache).filter((path) => !ownFiles.has(path));
+    bundle.shipment = packPackages([...bundle.imports, ...loaded], (bytes) => {
+      blobs.push(bytes);
+      return blobIdOf(bytes);
+    });
+  }
 
   const session = new DriverSession((await parent.receive()) as DriverContact, code, parseSettings(settings));
   const bundleBytes = Buffer.from(JSON.stringify(bundle));
   await session.open({ name: basename(file), bundleId: blobIdOf(bundleBytes), settings }, showEvent);
-  session.putBlob(bundleBytes);
+  for (const bytes of [bundleBytes, ...blobs.splice(0)]) session.putBlob(bytes);
 
   let value: unknown;
   try {

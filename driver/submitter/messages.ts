@@ -1,7 +1,12 @@
+import type { JobBundle } from "../../shared/closures/bundle.js";
 import type { Security } from "../../shared/rpc/security.js";
 
 export interface Submission {
   file: string;
+  /** Stands in for the file, for a job that was written inline. */
+  inline?: JobBundle;
+  /** Executors may be on other machines, so the job brings its packages. */
+  shipsPackages?: boolean;
   args: string[];
   /** As the user typed them. */
   settings: Record<string, string>;

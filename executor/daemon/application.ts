@@ -1,9 +1,11 @@
 import { appendFileSync, mkdirSync, rmSync } from "node:fs";
-import { rm } from "node:fs/promises";
+import { readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { ApplicationDescription, BlobChunk, DriverClient, Forget } from "../../proto/generated/driver.js";
 import type { StageDescription } from "../../proto/generated/tasks.js";
+import type { JobBundle } from "../../shared/closures/bundle.js";
 import { ShuffleBlockStore } from "../shuffle/block-store.js";
+import { type PackageCache, unpackPackages } from "./packages.js";
 
 /** Ids become file names, so they may not lead anywhere else. */
 function checked(id: string): string {
@@ -15,18 +17,22 @@ function checked(id: string): string {
 export class Application {
   readonly dirs: string[];
   readonly blobDir: string;
+  readonly packagesDir: string;
   readonly blocks: ShuffleBlockStore;
   readonly stages = new Map<number, StageDescription>();
   private readonly blobs = new Map<string, Promise<void>>();
+  private installation: Promise<void> | undefined;
   private readonly downloads = new Set<{ cancel(): void }>();
 
   constructor(
     readonly description: ApplicationDescription,
     scratchDirs: readonly string[],
     private readonly driver: DriverClient,
+    private readonly packageCache: PackageCache,
   ) {
     this.dirs = scratchDirs.map((dir) => join(dir, `app-${checked(description.applicationId)}`));
     this.blobDir = join(this.dirs[0], "blobs");
+    this.packagesDir = join(this.dirs[0], "packages");
     this.blocks = new ShuffleBlockStore(this.dirs);
   }
 
@@ -44,6 +50,15 @@ export class Application {
     await Promise.all(ids.map((id) => this.blobs.get(id)));
   }
 
+  /** Resolves when the job's bundle is on disk, and the packages that it brought are unpacked. */
+  install(): Promise<void> {
+    this.installation ??= this.installPackages().catch((error) => {
+      this.installation = undefined;
+      throw error;
+    });
+    return this.installation;
+  }
+
   forget({ stageIds, blobIds }: Forget): void {
     for (const id of stageIds) this.stages.delete(id);
     for (const id of blobIds) this.forgetBlob(id);
@@ -52,9 +67,22 @@ export class Application {
   /** Call once its runners have ended. */
   async delete(): Promise<void> {
     for (const download of this.downloads) download.cancel();
-    await Promise.allSettled(this.blobs.values());
+    await Promise.allSettled([...this.blobs.values(), this.installation]);
     this.blocks.close();
     await Promise.all(this.dirs.map((dir) => rm(dir, { recursive: true, force: true, maxRetries: 3 })));
+  }
+
+  private async installPackages(): Promise<void> {
+    const { bundleId } = this.description;
+    await this.obtain([bundleId]);
+    const { shipment }: JobBundle = JSON.parse(await readFile(join(this.blobDir, bundleId), "utf8"));
+    if (!shipment) return;
+    const missing = shipment.packages
+      .map(({ blobId }) => checked(blobId))
+      .filter((id) => !this.packageCache.lend(id, this.blobDir));
+    await this.obtain(missing);
+    for (const id of missing) this.packageCache.keep(id, this.blobDir);
+    await unpackPackages(shipment, this.blobDir, this.packagesDir);
   }
 
   private forgetBlob(id: string): void {

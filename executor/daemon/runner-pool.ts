@@ -126,6 +126,7 @@ export class RunnerPool {
       application: application.description,
       applicationDirs: application.dirs,
       blobDir: application.blobDir,
+      packagesDir: application.packagesDir,
       temporaryDir: join(application.dirs[0], `runner-${this.assigned++}`),
     });
     return spare;

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import type {
   DriverClient,
   ExecutorCommand,
@@ -11,6 +12,7 @@ import { codeOf, messageOf } from "../../shared/errors.js";
 import type { Logger } from "../../shared/log.js";
 import { failedReport } from "../runner/messages.js";
 import { Application } from "./application.js";
+import { PackageCache } from "./packages.js";
 import type { Work } from "./runner.js";
 import type { Employer, RunnerPool } from "./runner-pool.js";
 
@@ -36,11 +38,13 @@ export class Workload implements Employer {
   readonly link: Employer["link"];
   private readonly unreported = new Map<string, Work>();
   private readonly endings = new Set<Promise<void>>();
+  private readonly packageCache: PackageCache;
   private reports: TaskReport[] = [];
   private reportBytes = 0;
 
   constructor(private readonly options: WorkloadOptions) {
     this.link = options.link;
+    this.packageCache = new PackageCache(join(options.scratchDirs[0], "packages"));
     options.pool.employer = this;
   }
 
@@ -92,13 +96,17 @@ export class Workload implements Employer {
   async close(): Promise<void> {
     for (const application of this.applications.values()) this.end(application);
     await Promise.all(this.endings);
+    await this.packageCache.clear();
   }
 
   private launch({ applications, stages, tasks }: Launch): void {
     const { scratchDirs, driver } = this.options;
     for (const description of applications) {
       if (this.applications.has(description.applicationId)) continue;
-      this.applications.set(description.applicationId, new Application(description, scratchDirs, driver));
+      this.applications.set(
+        description.applicationId,
+        new Application(description, scratchDirs, driver, this.packageCache),
+      );
     }
     for (const stage of stages) this.applications.get(stage.applicationId)?.stages.set(stage.stageId, stage);
     const byStage = new Map<Work["stage"], Work[]>();
@@ -126,11 +134,12 @@ export class Workload implements Employer {
   private async start(works: Work[]): Promise<void> {
     const [{ application, stage }] = works;
     try {
-      await application.obtain([
+      const blobIds = [
         application.description.bundleId,
         ...stage.blobIds,
         ...works.flatMap(({ task }) => task.blobIds),
-      ]);
+      ];
+      await Promise.all([application.obtain(blobIds), application.install()]);
     } catch (error) {
       const kind = codeOf(error) === "ENOSPC" ? FailureKind.DISK_FULL : FailureKind.ERROR;
       const message = `The executor could not download the task's code and data: ${messageOf(error)}`;

@@ -16,6 +16,7 @@ export interface Assignment {
   security: Security;
   applicationDirs: string[];
   blobDir: string;
+  packagesDir: string;
   temporaryDir: string;
 }
 

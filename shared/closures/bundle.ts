@@ -1,3 +1,5 @@
+import type { Shipment } from "./shipment.js";
+
 /** The user's own files as one script. It is plain JSON, and the submitter and every runner load the same one. */
 export interface JobBundle {
   /** The job file's absolute path on the submitter. */
@@ -11,6 +13,10 @@ export interface JobBundle {
   scopes: ModuleScope[];
   /** "LINE:NAME" wherever a function mentions a variable that is initialised further down. */
   earlyUses: string[];
+  /** For a job with no file of its own: the job, captured, in base64. `code` is then only read, never run. */
+  inline?: string;
+  /** Added for executors that may not see the submitter's files. */
+  shipment?: Shipment;
 }
 
 export interface ModuleScope {

@@ -20,7 +20,7 @@ type Definition =
 
 /** Gives each class one identity across all processes. */
 export class Classes implements ClassRegistry {
-  /** The job function's classes that have left this process, with the variables that they read. */
+  /** The job function's classes that have left or reached this process, with the variables that they read. */
   readonly local = new Map<Callable, string[]>();
   /** Set once this process runs callbacks: a class declared in one would be a new class for every row. */
   isWorker = false;
@@ -118,6 +118,7 @@ export class Classes implements ClassRegistry {
     const values = [...unset, parent && this.classNamed(parent)];
     const { fn, accessors } = compile({ ...source, variables: [...variables, PARENT] }, values, variables);
     if (prototypeParent) Object.setPrototypeOf(fn.prototype, this.prototypeOf(prototypeParent));
+    this.local.set(fn, variables);
     this.accessors.set(fn, new Map(variables.map((name, index) => [name, accessors[index]])));
     return fn;
   }

@@ -26,6 +26,10 @@ export interface Accessor {
 export const accessorSource = (name: string) =>
   `{ get: () => ${name}, set: ($croupierValue) => { ${name} = $croupierValue } }`;
 
+/** What Jest's coverage adds to every function. Other processes count into a stub. */
+export const COVERAGE_COUNTERS = /\bcov_[a-z0-9]{8,}\b/g;
+const UNCOUNTED = { s: [], f: [], b: new Proxy([], { get: () => [] }) };
+
 /** Functions from one factory share their optimised code, so each round of a loop starts warm. */
 const factories = new Map<string, Callable>();
 
@@ -39,7 +43,11 @@ export function compile(from: FunctionSource, values: unknown[], late: string[])
     const place = position
       ? { filename: SCRIPT_NAME, lineOffset: position.line - 1 }
       : { filename: "croupier:package" };
-    factory = compileFunction(body, variables, place);
+    const counters = [...new Set(source.match(COVERAGE_COUNTERS))];
+    factory = compileFunction(body, [...counters, ...variables], place).bind(
+      undefined,
+      ...counters.map(() => () => UNCOUNTED),
+    ) as Callable;
     factories.set(key, factory);
   }
   const [made, ...accessors] = factory(...values);

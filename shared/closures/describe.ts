@@ -92,7 +92,7 @@ function describeFunction(program: Program, fn: Callable): Description {
   const needs: unknown[] = [];
   for (const { name, line, assignedAt } of free) {
     const scope = scopes.find((candidate) => Object.hasOwn(candidate, name));
-    if (assignedAt !== undefined && (scope || position) && !isCoverageCounter(name)) {
+    if (assignedAt !== undefined && (scope || position)) {
       const what = position
         ? `A callback assigns to ${name}, which it captured`
         : `is a package's function that assigns to its variable ${name}`;
@@ -123,12 +123,13 @@ function describeFunction(program: Program, fn: Callable): Description {
   };
 }
 
-const isCoverageCounter = (name: string) => /^cov_\w+$/.test(name);
-
 function describeObject(program: Program, object: object, inPackage: boolean): Description {
   const prototypeOwner = classOf(object);
   if (prototypeOwner) {
-    const isNamed = program.user.owns(prototypeOwner) || program.modules.search(prototypeOwner);
+    const isNamed =
+      program.classes.isNamed(prototypeOwner) ||
+      program.user.owns(prototypeOwner) ||
+      program.modules.search(prototypeOwner);
     if (isNamed) return { kind: "prototype", data: program.classes.nameOfClass(prototypeOwner) };
   }
   const prototype = Object.getPrototypeOf(object);

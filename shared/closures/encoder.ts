@@ -40,6 +40,7 @@ export class Encoder {
   private readonly closures = new Map<number, Description>();
   private readonly forms = new Map<string, Form>();
   private readonly uncopyable = new Set<unknown>();
+  private lastRecord?: Form;
   private owners: Owner[] = [];
   private cells: unknown[] = [];
   private links: number[] = [];
@@ -146,6 +147,11 @@ export class Encoder {
 
   private formOf(value: unknown, description: Description, flags?: number[]): Form {
     const { kind, data, prototype, needs, keys } = description;
+    // Rows in a table come one after another.
+    const last = this.lastRecord;
+    const isRecord = kind === "object" && !flags && Object.isExtensible(value);
+    if (isRecord && last?.keys && !last.inherits === (prototype === undefined) && isSameList(last.keys, keys))
+      return last;
     const form: Form = { kind };
     if (data !== undefined) form.data = data;
     if (prototype !== undefined) form.inherits = true;
@@ -157,6 +163,7 @@ export class Encoder {
     if (data !== undefined) return form;
     const shape = JSON.stringify(form);
     if (!this.forms.has(shape)) this.forms.set(shape, form);
+    if (isRecord) this.lastRecord = this.forms.get(shape);
     return this.forms.get(shape) as Form;
   }
 
@@ -193,6 +200,8 @@ export class Encoder {
     return this.program.user.owns(value) ? isAtFault && !textOf(value).includes(THIS) : !(isAtFault && assigns);
   }
 }
+
+const isSameList = (a: unknown[], b: unknown[] = []) => a.length === b.length && a.every((item, at) => item === b[at]);
 
 const nameOf = (variable: string) => (variable === THIS ? "this" : variable);
 

@@ -1,5 +1,6 @@
 import type { AnyNode, ClassExpression, ExpressionStatement, ObjectExpression, Program, Property } from "acorn";
 import { THIS } from "./bundle.js";
+import { COVERAGE_COUNTERS } from "./compile.js";
 import { analyzeScopes, applyEdits, type Edit, inheritedUses, parse, walk } from "./syntax.js";
 
 /** What a function's text says about it. */
@@ -61,7 +62,7 @@ function analyze(text: string): FunctionText {
     const line = (loc?.start.line ?? 1) - 1;
     const variable = free.get(name) ?? { name, line };
     if (reference.isWrite()) variable.assignedAt ??= line;
-    if (name !== PARENT) free.set(name, variable);
+    if (name !== PARENT && !name.match(COVERAGE_COUNTERS)) free.set(name, variable);
   }
   return { source, isMethod, free: [...free.values()], obstacle: obstacleIn(source, program, [...free.keys()]) };
 }

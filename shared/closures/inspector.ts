@@ -1,4 +1,4 @@
-import type { Runtime, Session } from "node:inspector";
+import type { Debugger, Runtime, Session } from "node:inspector";
 import { runInThisContext } from "node:vm";
 import type { Position } from "./positions.js";
 import type { Callable } from "./values.js";
@@ -42,14 +42,26 @@ class Inspector {
     return new Map(properties.map(({ name }, index) => [name, values[index]]));
   }
 
-  /** The address of every script loaded so far, by id. */
-  scripts(): Map<string, string> {
-    const urls = new Map<string, string>();
-    this.session.on("Debugger.scriptParsed", ({ params }) => urls.set(params.scriptId, params.url));
+  /** Every script loaded so far, by id. */
+  scripts(): Map<string, Script> {
+    const scripts = new Map<string, Script>();
+    this.session.on("Debugger.scriptParsed", ({ params }) => scripts.set(params.scriptId, params));
+    this.whileDebugging(() => this.session.removeAllListeners());
+    return scripts;
+  }
+
+  sourceOf(scriptId: string): string {
+    return this.whileDebugging(() => this.post<{ scriptSource: string }>("Debugger.getScriptSource", { scriptId }))
+      .scriptSource;
+  }
+
+  private whileDebugging<T>(act: () => T): T {
     this.post("Debugger.enable", {});
-    this.post("Debugger.disable", {});
-    this.session.removeAllListeners();
-    return urls;
+    try {
+      return act();
+    } finally {
+      this.post("Debugger.disable", {});
+    }
   }
 
   private call(functionDeclaration: string, args: unknown[] = []): Runtime.RemoteObject {
@@ -67,6 +79,8 @@ class Inspector {
     return answer.result as T;
   }
 }
+
+export type Script = Debugger.ScriptParsedEventDataType;
 
 let shared: Inspector | undefined;
 

@@ -1,3 +1,4 @@
+import { CroupierError } from "../errors.js";
 import type { JobBundle } from "./bundle.js";
 import { capture } from "./capture.js";
 import type { JobCode } from "./job-code.js";
@@ -15,12 +16,30 @@ export async function loadJob(
 ): Promise<JobCode> {
   const program = new Program(bundle, api, options.packagesDir);
   const { positions } = program.user;
+  let main = bundle.inline ? undefined : await program.run();
   return {
-    main: await program.run(),
+    // Runners never ask for it.
+    get main() {
+      if (bundle.inline) main ??= restoreInline(program, bundle.inline);
+      return main;
+    },
     classes: program.classes,
     callSite: () => positions.callSite(),
     describeError: (error) => positions.describeError(error),
     capture: (value) => capture(program, value),
-    restore: (captures, revive) => restore(program, captures, revive),
+    restore(captures, revive) {
+      program.classes.isWorker = true;
+      return restore(program, captures, revive);
+    },
   };
+}
+
+function restoreInline(program: Program, inline: string): unknown {
+  const restored = restore(program, [Buffer.from(inline, "base64")], () => {
+    throw new CroupierError(
+      "An inline job cannot use a perWorker resource made outside it. Make it inside the job function.",
+    );
+  });
+  restored.activate();
+  return restored.values[0];
 }

@@ -79,6 +79,11 @@ export class Modules {
     return keys.reduce((holder, key) => Reflect.get(Object(holder), key), exported);
   }
 
+  /** Says that a module which is already loaded by other means has these exports. */
+  alias(id: string, exported: unknown): void {
+    this.index(exported, [id], 1);
+  }
+
   isFromNode([id]: ExportPath): boolean {
     return id === GLOBALS || isBuiltin(id.replace(/^import:/, ""));
   }

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { originalPositionFor, TraceMap } from "@jridgewell/trace-mapping";
+import { FlattenMap, originalPositionFor, type TraceMap } from "@jridgewell/trace-mapping";
 import { messageOf } from "../errors.js";
 import type { JobBundle } from "./bundle.js";
 
@@ -23,7 +23,7 @@ export class Positions {
 
   /** "job.ts:12", or nothing for code that the bundler wrote. */
   site({ line, column }: Position): string | undefined {
-    this.map ??= new TraceMap(this.bundle.sourceMap);
+    this.map ??= new FlattenMap(this.bundle.sourceMap);
     const original = originalPositionFor(this.map, { line: line + 1, column });
     return original.source === null ? undefined : `${original.source}:${original.line}`;
   }

@@ -78,7 +78,7 @@ export function restore(
     values,
     activate() {
       isActive = true;
-      program.classes.isWorker = true;
+
       for (const { accessor, value } of assignments.values()) accessor.set(value);
     },
     verify() {

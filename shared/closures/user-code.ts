@@ -5,8 +5,8 @@ import { type Callable, isNative, textOf } from "./values.js";
 
 /** Tells the user's functions from those of packages, and finds them in the bundle. */
 export class UserCode {
-  readonly positions: Positions;
-  private readonly starts = new Map<string, Position[]>();
+  positions: Positions;
+  protected readonly starts = new Map<string, Position[]>();
   private readonly earlyUses: Set<string>;
 
   constructor(private readonly bundle: JobBundle) {
@@ -15,7 +15,7 @@ export class UserCode {
   }
 
   owns(fn: Callable): boolean {
-    return this.startsOf(textOf(fn)).length > 0;
+    return this.startsOf(fn).length > 0;
   }
 
   /** A class, or a function written to be called with `new`. */
@@ -27,7 +27,7 @@ export class UserCode {
   }
 
   positionOf(fn: Callable): Position | undefined {
-    const starts = this.startsOf(textOf(fn));
+    const starts = this.startsOf(fn);
     const parameters = starts.length > 1 && locationOf(fn);
     if (!parameters) return starts[0];
     const { line, column } = parameters;
@@ -54,7 +54,8 @@ export class UserCode {
     return scopes.slice(0, module);
   }
 
-  private startsOf(text: string): Position[] {
+  protected startsOf(fn: Callable): Position[] {
+    const text = textOf(fn);
     let starts = this.starts.get(text);
     if (!starts) {
       starts = [];
