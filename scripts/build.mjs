@@ -18,6 +18,7 @@ await build({
   // One bundle for each kind of process, so that each loads only what it runs.
   entryPoints: {
     index: "index.ts",
+    "codec-library": "executor/files/read/parquet/codec-library.ts",
     "s3-library": "executor/files/storage/s3-library.ts",
   },
   outdir: "dist",

@@ -1,6 +1,7 @@
 // Plans reads and writes. The driver opens no file: executors do that for it, as chores.
 import { randomBytes } from "node:crypto";
 import { KB, MB } from "../../shared/bytes.js";
+import { mergeTypes, type ValueType } from "../../shared/files/parquet-types.js";
 import type { FileSource, FileSplit, FileTarget, InputFile, PreparedTarget } from "../../shared/files/specs.js";
 import { isGzipped, isUtf8Encoding, type StagedFile, type WriteResult } from "../../shared/files/specs.js";
 
@@ -86,9 +87,25 @@ export async function prepareOutput(
 
 /** `parts` has what each partition's winning attempt staged. */
 export async function publishOutput(prepared: PreparedTarget, parts: unknown[], chores: Chores): Promise<WriteResult> {
-  const staged = parts as StagedFile[][];
+  const staged = await shareSchema(prepared, parts as StagedFile[][], chores);
   const [result] = await chores("publishOutput", [{ prepared, parts: staged }]);
   return result as WriteResult;
+}
+
+/** Each task finds the Parquet schema of its own rows. Usually all agree; any part that does not is written again. */
+async function shareSchema(prepared: PreparedTarget, parts: StagedFile[][], chores: Chores): Promise<StagedFile[][]> {
+  const schemas = [...new Set(parts.flat().flatMap(({ schema }) => schema ?? []))];
+  if (schemas.length < 2) return parts;
+  const type = schemas.reduce<ValueType>((merged, schema) => mergeTypes(merged, JSON.parse(schema)), "null");
+  const shared = JSON.stringify(type);
+  const odd = parts.flatMap((files, partition) =>
+    files.every(({ schema }) => schema === shared) ? [] : { prepared, partition, files, type },
+  );
+  const conformed = [...parts];
+  for (const [index, files] of (await chores("conformParquet", odd)).entries()) {
+    conformed[odd[index].partition] = files as StagedFile[];
+  }
+  return conformed;
 }
 
 export async function abortOutput(prepared: PreparedTarget, chores: Chores): Promise<void> {

@@ -45,7 +45,7 @@ async function* readPiece(
       return;
     }
     case "parquet":
-      throw new CroupierError("read.parquet is not built yet.");
+      return yield* (await import("./parquet/reader.js")).readParquet(piece, options, context);
     case "files":
       return yield [{ path: piece.path, bytes: await wholeFile(piece, context) }];
     case "frames":

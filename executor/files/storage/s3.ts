@@ -175,7 +175,9 @@ class S3Store implements Store {
     }
   }
 
-  async put(path: string, Body: string | Buffer): Promise<void> {
+  async put(path: string, content: string | Buffer): Promise<void> {
+    // The SDK warns of an empty string, which it takes for a stream.
+    const Body = typeof content === "string" ? Buffer.from(content) : content;
     await this.#client.send(new this.sdk.PutObjectCommand({ ...locate(path), Body })).catch(rethrow);
   }
 

@@ -3,6 +3,7 @@ import { Code } from "../codes.js";
 /** A growing buffer, quick at the short strings and small numbers that most cells are. */
 export class Bytes {
   buffer = Buffer.allocUnsafeSlow(256);
+  #view = new DataView(this.buffer.buffer);
   length = 0;
 
   reserve(count: number): Buffer {
@@ -10,12 +11,29 @@ export class Bytes {
       const larger = Buffer.allocUnsafeSlow(Math.max(2 * this.buffer.length, this.length + count));
       this.buffer.copy(larger, 0, 0, this.length);
       this.buffer = larger;
+      this.#view = new DataView(larger.buffer);
     }
     return this.buffer;
   }
 
   byte(code: number): void {
     this.reserve(1)[this.length++] = code;
+  }
+
+  int32(value: number): void {
+    this.reserve(4);
+    this.setInt32(this.length, value);
+    this.length += 4;
+  }
+
+  setInt32(at: number, value: number): void {
+    this.#view.setInt32(at, value, true);
+  }
+
+  float64(value: number): void {
+    this.reserve(8);
+    this.#view.setFloat64(this.length, value, true);
+    this.length += 8;
   }
 
   append(bytes: Uint8Array): void {
@@ -78,6 +96,10 @@ export class Bytes {
     const bytes = this.buffer.subarray(0, this.length);
     this.length = 0;
     return bytes;
+  }
+
+  takeInt32s(): Int32Array {
+    return new Int32Array(this.buffer.buffer, 0, this.take().length / 4);
   }
 }
 

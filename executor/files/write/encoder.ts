@@ -1,4 +1,8 @@
 import { types } from "node:util";
+import { KB } from "../../../shared/bytes.js";
+
+/** Level 1 is six times as fast as the default, for files a little larger. */
+export const GZIP = { level: 1, chunkSize: 128 * KB };
 
 export type Fields = Record<string, unknown>;
 

@@ -1,13 +1,24 @@
 import { gzipSync } from "node:zlib";
-import { GB, KB } from "../../../shared/bytes.js";
+import { GB } from "../../../shared/bytes.js";
 import { CroupierError } from "../../../shared/errors.js";
+import type { ValueType } from "../../../shared/files/parquet-types.js";
 import type { FileTarget, PreparedTarget, StagedFile } from "../../../shared/files/specs.js";
 import type { FileContext } from "../context.js";
 import { formatPartitionFolder } from "../partition-folders.js";
 import { type ByteWriter, explainFailure, type Store, storeFor } from "../storage/store.js";
 import { checkStaging, stagedPath } from "./commit.js";
 import { CsvEncoder } from "./csv.js";
-import { checkWellFormed, type Encoder, fieldOf, isDate, isRecord, kindOf, timeOf, Unwritable } from "./encoder.js";
+import {
+  checkWellFormed,
+  type Encoder,
+  fieldOf,
+  GZIP,
+  isDate,
+  isRecord,
+  kindOf,
+  timeOf,
+  Unwritable,
+} from "./encoder.js";
 import { JsonLinesEncoder } from "./jsonl.js";
 import { FramesEncoder } from "./stream-encoder.js";
 import { TextEncoder } from "./text.js";
@@ -18,7 +29,7 @@ export interface PartWriter {
   add(row: unknown): boolean;
   flush(): Promise<void>;
   /** Gives what `publishOutput` needs, as JSON. */
-  finish(): Promise<unknown>;
+  finish(): Promise<StagedFile[]>;
   abort(): Promise<void>;
 }
 
@@ -51,13 +62,24 @@ export async function openPartWriter(
   prepared: PreparedTarget,
   attempt: Attempt,
   context: FileContext,
+  parquetType?: ValueType,
 ): Promise<PartWriter> {
   const store = await storeFor(prepared.target.folder);
   await checkStaging(store, prepared, context);
-  return new StagingWriter(prepared, attempt, context, store, await encoderFactory(prepared.target, context));
+  return new StagingWriter(
+    prepared,
+    attempt,
+    context,
+    store,
+    await encoderFactory(prepared.target, context, parquetType),
+  );
 }
 
-async function encoderFactory({ format, options }: FileTarget, _context: FileContext): Promise<() => Encoder> {
+async function encoderFactory(
+  { format, options }: FileTarget,
+  { memoryBytes }: FileContext,
+  parquetType?: ValueType,
+): Promise<() => Encoder> {
   const { partitionBy = [] } = options;
   switch (format) {
     case "text":
@@ -69,7 +91,7 @@ async function encoderFactory({ format, options }: FileTarget, _context: FileCon
     case "frames":
       return () => new FramesEncoder();
     case "parquet":
-      throw new CroupierError("write.parquet is not built yet.");
+      return (await import("./parquet/encoder.js")).parquetEncoders(options, memoryBytes, parquetType);
   }
 }
 
@@ -222,9 +244,6 @@ class StagingWriter implements PartWriter {
     return new CroupierError(`write.${format} to ${folder}, ${place}: ${error.message}.`);
   }
 }
-
-/** Level 1 is six times as fast as the default, for files a little larger. */
-const GZIP = { level: 1, chunkSize: 128 * KB };
 
 function folderValue(value: unknown, name: string): string | null {
   if (typeof value === "string" || value === null) return value;
