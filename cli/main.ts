@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 // The `croupier` command. Each subcommand loads its own code, so that none pays for another's.
 import { Command, CommanderError } from "commander";
 import { CroupierError, messageOf, UsageError } from "../shared/errors.js";
