@@ -1,1 +1,3 @@
+export { type RunJobOptions, runJob } from "./cli/run-job.js";
+export * from "./shared/api/index.js";
 export { CroupierError } from "./shared/errors.js";

@@ -1,6 +1,7 @@
 // Builds dist/ from a fresh clone. With --types it also writes the declarations that users' editors read.
 import { execFileSync } from "node:child_process";
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync, rmSync } from "node:fs";
+import { createRequire } from "node:module";
 import { delimiter, resolve } from "node:path";
 
 // Standard output is kept for the job that `npm start` goes on to run.
@@ -14,18 +15,44 @@ run("buf", "generate");
 if (process.argv.includes("--types")) run("tsc", "--project", "tsconfig.types.json");
 
 const { build } = await import("esbuild");
-await build({
-  // One bundle for each kind of process, so that each loads only what it runs.
-  entryPoints: {
-    index: "index.ts",
-    "codec-library": "executor/files/read/parquet/codec-library.ts",
-    "s3-library": "executor/files/storage/s3-library.ts",
-  },
-  outdir: "dist",
-  bundle: true,
-  platform: "node",
-  target: "node20.19",
-  // These find native code or .proto files beside themselves. Parsers and library bundles load only when needed.
-  external: ["esbuild", "acorn", "eslint-scope", "snappy", "@grpc/reflection", "grpc-health-check", "*-library.js"],
-  logLevel: "warning",
+const bundle = (entryPoints, options) =>
+  build({
+    entryPoints,
+    outdir: "dist",
+    bundle: true,
+    platform: "node",
+    target: "node20.19",
+    // These find native code or .proto files beside themselves. Parsers and library bundles load only when needed.
+    external: [
+      "esbuild",
+      "acorn",
+      "eslint-scope",
+      "snappy",
+      "@grpc/proto-loader",
+      "@grpc/reflection",
+      "grpc-health-check",
+      "*-library.js",
+    ],
+    logLevel: "warning",
+    ...options,
+  });
+
+await bundle({
+  "s3-library": "executor/files/storage/s3-library.ts",
+  "import-library": "shared/closures/import-library.ts",
 });
+await bundle({ index: "index.ts" });
+
+// One bundle for each kind of process, so that each loads only what it runs. A launcher starts it from cached code.
+const PROCESSES = {
+  cli: "cli/main.ts",
+  supervisor: "cli/supervisor.ts",
+  submitter: "driver/submitter/main.ts",
+  executor: "executor/daemon/main.ts",
+  runner: "executor/runner/main.ts",
+};
+// V8 checks only the length of a cache's source, so none may outlive its bundle.
+for (const file of readdirSync("dist")) if (file.endsWith(".cache")) rmSync(`dist/${file}`);
+await bundle(PROCESSES, { entryNames: "[name].bundle", supported: { "dynamic-import": false } });
+await bundle(Object.keys(PROCESSES).map((out) => ({ in: "shared/process/launch.ts", out })));
+for (const name in PROCESSES) createRequire(import.meta.url)(`../dist/${name}.js`).compile();

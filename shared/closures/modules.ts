@@ -44,7 +44,8 @@ export class Modules {
       this.require(id);
     } catch (error) {
       if (codeOf(error) !== "ERR_REQUIRE_ASYNC_MODULE") throw error;
-      this.add(id, await import(pathToFileURL(this.native.resolve(this.locate(id))).href));
+      const { importModule } = await import("./import-library.js");
+      this.add(id, await importModule(pathToFileURL(this.native.resolve(this.locate(id))).href));
     }
     const exported = Object(this.loaded.get(id));
     if (types.isModuleNamespaceObject(exported) || (exported.__esModule && "default" in exported)) return exported;
