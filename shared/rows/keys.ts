@@ -1,0 +1,212 @@
+// Keys as bytes. Equal keys give equal bytes, bytes sort as their keys do, and no key's bytes begin another's.
+// So hashing, grouping, joining and sorting never need to decode one.
+import { inspect, types } from "node:util";
+import { CroupierError } from "../errors.js";
+import { Bytes } from "./bytes.js";
+
+/** In sort order. `End` closes a string, array or object, so a shorter one sorts first. */
+export enum KeyTag {
+  End,
+  /** Stand-ins for keys that are about to be inverted, so that these still come last. Never decoded. */
+  LowUndefined,
+  LowNull,
+  False,
+  True,
+  Number,
+  NegativeBigInt,
+  BigInt,
+  Date,
+  String,
+  Bytes,
+  Array,
+  Object,
+  Null,
+  Undefined,
+}
+
+const MAX_DEPTH = 100;
+
+/** Appends a key. Returns false if decoding would give an equal key but not this very one, such as `0` for `-0`. */
+export function writeKey(out: Bytes, key: unknown, nullsLow = false, depth = 0): boolean {
+  if (typeof key === "string") {
+    writeText(out, KeyTag.String, key);
+    return true;
+  }
+  if (typeof key !== "number") return writeOther(out, key, nullsLow, depth);
+  writeNumber(out, KeyTag.Number, key);
+  return !Object.is(key, -0);
+}
+
+function writeNumber(out: Bytes, tag: KeyTag, value: number): void {
+  out.reserve(9);
+  const { view, length: at } = out;
+  view.setUint8(at, tag);
+  view.setFloat64(at + 1, value + 0);
+  const high = view.getInt32(at + 1);
+  if (Number.isNaN(value)) {
+    view.setBigInt64(at + 1, -1n);
+  } else if (high >= 0) {
+    view.setInt32(at + 1, high ^ 0x80000000);
+  } else {
+    view.setInt32(at + 1, ~high);
+    view.setInt32(at + 5, ~view.getInt32(at + 5));
+  }
+  out.length = at + 9;
+}
+
+/** Each UTF-16 unit takes one to three bytes that sort as `<` sorts units, which UTF-8's do not. */
+function writeText(out: Bytes, tag: KeyTag, text: string): void {
+  const length = text.length;
+  out.reserve(length * 3 + 2);
+  const bytes = out.bytes;
+  let at = out.length;
+  bytes[at++] = tag;
+  if (length > 24 && writePlainAscii(out, at, text)) at += length;
+  else {
+    for (let i = 0; i < length; i++) {
+      const unit = text.charCodeAt(i);
+      if (unit > 1 && unit < 0x80) {
+        bytes[at++] = unit;
+        continue;
+      }
+      if (unit >= 0x4000) bytes[at++] = 0xc0;
+      bytes[at++] = unit < 2 ? 1 : unit < 0x4000 ? 0x80 | (unit >> 8) : unit >> 8;
+      bytes[at++] = unit;
+    }
+  }
+  bytes[at++] = KeyTag.End;
+  out.length = at;
+}
+
+/** One native copy, which stands if no unit needs more than its own byte. */
+function writePlainAscii({ bytes, view }: Bytes, start: number, text: string): boolean {
+  if (bytes.utf8Write(text, start) !== text.length) return false;
+  const end = start + text.length;
+  view.setInt32(end, 0x02020202);
+  let borrows = 0;
+  for (let at = start; at < end; at += 4) borrows |= view.getInt32(at, true) - 0x02020202;
+  return (borrows & 0x80808080) === 0;
+}
+
+function writeOther(out: Bytes, key: unknown, nullsLow: boolean, depth: number): boolean {
+  if (depth > MAX_DEPTH) throw new CroupierError(`A key is circular, or nested more than ${MAX_DEPTH} deep.`);
+  let exact = true;
+  if (Array.isArray(key)) {
+    out.byte(KeyTag.Array);
+    for (let i = 0; i < key.length; i++)
+      exact = writeKey(out, key[i], nullsLow, depth + 1) && exact && key[i] !== undefined;
+    out.byte(KeyTag.End);
+  } else if (typeof key === "boolean") out.byte(key ? KeyTag.True : KeyTag.False);
+  else if (key === null) out.byte(nullsLow ? KeyTag.LowNull : KeyTag.Null);
+  else if (key === undefined) out.byte(nullsLow ? KeyTag.LowUndefined : KeyTag.Undefined);
+  else if (typeof key === "bigint") writeBigInt(out, key);
+  else if (typeof key === "object" && isPlain(key)) return writeObject(out, key, nullsLow, depth);
+  else if (types.isDate(key)) writeNumber(out, KeyTag.Date, key.getTime());
+  else if (types.isUint8Array(key)) {
+    writeText(out, KeyTag.Bytes, Buffer.from(key).toString("latin1"));
+    return !Buffer.isBuffer(key);
+  } else throw notAKey(key);
+  return exact;
+}
+
+function isPlain(value: object): value is Record<string, unknown> {
+  const prototype = Object.getPrototypeOf(value);
+  return prototype === Object.prototype || prototype === null;
+}
+
+function writeObject(out: Bytes, key: Record<string, unknown>, nullsLow: boolean, depth: number): boolean {
+  const names = Object.keys(key);
+  let exact = true;
+  // An insertion sort: keys have few fields, and `sort` costs more than encoding them.
+  for (let i = 1; i < names.length; i++) {
+    for (let j = i; j > 0 && names[j] < names[j - 1]; j--) {
+      [names[j - 1], names[j]] = [names[j], names[j - 1]];
+      exact = false;
+      if (names.length > 16) names.sort();
+    }
+  }
+  out.byte(KeyTag.Object);
+  for (const name of names) {
+    writeText(out, KeyTag.String, name);
+    exact = writeKey(out, key[name], nullsLow, depth + 1) && exact;
+  }
+  out.byte(KeyTag.End);
+  return exact;
+}
+
+/** The count of bytes, then the magnitude; both inverted for a negative one. */
+function writeBigInt(out: Bytes, key: bigint): void {
+  const hex = (key < 0n ? -key : key).toString(16);
+  const size = Math.ceil(hex.length / 2);
+  out.byte(key < 0n ? KeyTag.NegativeBigInt : KeyTag.BigInt);
+  out.reserve(4 + size);
+  const start = out.length;
+  out.view.setUint32(start, size);
+  out.length += 4 + out.bytes.write(hex.padStart(size * 2, "0"), start + 4, "hex");
+  if (key < 0n) invert(out, start);
+}
+
+/** Reverses the order of what was written from `start` on. */
+export function invert({ bytes, length }: Bytes, start: number): void {
+  for (let at = start; at < length; at++) bytes[at] = ~bytes[at];
+}
+
+function notAKey(key: unknown): CroupierError {
+  if (types.isPromise(key)) {
+    key.catch(() => {});
+    return new CroupierError("A key is a promise. Await it in mapAsync first.");
+  }
+  return new CroupierError(
+    `${describeValue(key)} cannot be a key. Keys are strings, numbers, bigints, booleans, null, undefined, dates, ` +
+      "byte arrays, and arrays and plain objects of them.",
+  );
+}
+
+/** A key or row, short enough for a message. */
+export function describeValue(value: unknown): string {
+  return inspect(value, { depth: 2, maxArrayLength: 8, maxStringLength: 80, breakLength: Infinity }).slice(0, 200);
+}
+
+/** Equal in every process for equal keys. Unrelated uses take different seeds. */
+export function hashKey(view: DataView, start: number, end: number, seed: number): number {
+  let hash = seed;
+  let at = start;
+  for (; at + 4 <= end; at += 4) {
+    hash = Math.imul(hash ^ view.getInt32(at, true), 0x9e3779b1);
+    hash ^= hash >>> 15;
+  }
+  return avalanche(hash ^ (view.getInt32(at, true) & ((1 << ((end - at) * 8)) - 1)));
+}
+
+export function avalanche(word: number): number {
+  let hash = Math.imul(word ^ (word >>> 16), 0x85ebca6b);
+  hash = Math.imul(hash ^ (hash >>> 13), 0xc2b2ae35);
+  return hash ^ (hash >>> 16);
+}
+
+/** Compares the first `length` bytes of two keys. The shorter key's length is enough: neither begins the other. */
+export function compareBytes(a: DataView, aAt: number, b: DataView, bAt: number, length: number): number {
+  for (let i = 0; i < length; i += 4) {
+    const excess = Math.max(0, i + 4 - length) * 8;
+    const left = a.getUint32(aAt + i) >>> excess;
+    const right = b.getUint32(bAt + i) >>> excess;
+    if (left !== right) return left < right ? -1 : 1;
+  }
+  return 0;
+}
+
+const scratch = new Bytes();
+
+/** The order of `sortBy`, for values on the heap. */
+export function compareKeys(a: unknown, b: unknown, nullsLow = false): number {
+  if ((typeof a === "number" && typeof b === "number") || (typeof a === "string" && typeof b === "string")) {
+    if (a < b) return -1;
+    if (a > b) return 1;
+    if (a === b) return 0;
+  }
+  scratch.length = 0;
+  writeKey(scratch, a, nullsLow);
+  const middle = scratch.length;
+  writeKey(scratch, b, nullsLow);
+  return compareBytes(scratch.view, 0, scratch.view, middle, Math.min(middle, scratch.length - middle));
+}

@@ -1,0 +1,62 @@
+// V8's own serializer, for values of irregular shape. It drops classes, so their names travel beside the value.
+import { types } from "node:util";
+import { Deserializer, Serializer } from "node:v8";
+import type { ClassRegistry } from "../closures/job-code.js";
+import { CroupierError, messageOf } from "../errors.js";
+
+const BUFFER = "Buffer";
+
+/** Prototypes that V8 restores by itself. */
+const BUILT_IN = new Set<unknown>(
+  [
+    null,
+    ...[Object, Array, Map, Set, Date, RegExp, Boolean, Number, String, BigInt, ArrayBuffer, DataView],
+    ...[Error, EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError],
+    ...[Int8Array, Uint8Array, Uint8ClampedArray, Int16Array, Uint16Array, Int32Array, Uint32Array],
+    ...[Float32Array, Float64Array, BigInt64Array, BigUint64Array],
+  ].map((type) => type?.prototype ?? null),
+);
+
+/** Whether copying an object's own fields onto its prototype is all that it takes to rebuild it. */
+export function isOrdinary(value: object): boolean {
+  return Object.prototype.toString.call(value) === "[object Object]";
+}
+
+export function serializeStructured(value: unknown, classes: ClassRegistry): Buffer {
+  const instances = new Map<object, string>();
+  // A Set's iterator goes on to what is added, so this walks the whole graph without recursion.
+  const reached = new Set<object>();
+  const reach = (child: unknown) => typeof child === "object" && child !== null && reached.add(child);
+  reach(value);
+  for (const object of reached) {
+    if (types.isPromise(object)) throw new CroupierError("A row holds a promise. Await it in mapAsync first.");
+    const prototype = Object.getPrototypeOf(object);
+    if (!BUILT_IN.has(prototype)) {
+      instances.set(object, prototype === Buffer.prototype ? BUFFER : `class ${classes.nameOf(prototype)}`);
+    }
+    if (types.isMap(object)) for (const entry of object) entry.forEach(reach);
+    else if (types.isSet(object)) object.forEach(reach);
+    else if (!ArrayBuffer.isView(object)) Object.values(object).forEach(reach);
+  }
+  const serializer = new Serializer();
+  serializer.writeHeader();
+  try {
+    serializer.writeValue([value, instances]);
+  } catch (error) {
+    throw new CroupierError(`A row cannot leave its task: ${messageOf(error).slice(0, 200)}`);
+  }
+  return serializer.releaseBuffer();
+}
+
+export function deserializeStructured(bytes: Uint8Array, classes: ClassRegistry): unknown {
+  const deserializer = new Deserializer(bytes);
+  deserializer.readHeader();
+  const [value, instances]: [unknown, Map<object, string>] = deserializer.readValue();
+  for (const [object, name] of instances) {
+    Object.setPrototypeOf(
+      object,
+      name === BUFFER ? Buffer.prototype : classes.prototypeOf(name.slice("class ".length)),
+    );
+  }
+  return value;
+}
