@@ -1,0 +1,146 @@
+import type { Bytes } from "../../shared/rows/bytes.js";
+import { Cursor, type RecordReader, type RecordWriter } from "../../shared/rows/records.js";
+import { unawaited } from "../operators/callback-errors.js";
+import { heapBytes } from "./heap-size.js";
+import { KeyTable } from "./key-table.js";
+import { grown, type TaskMemory } from "./task-memory.js";
+
+/** How the values of one key become one. */
+export interface Combining {
+  /** Absent when a value is its own accumulator. */
+  create?: (value: unknown) => unknown;
+  /** Absent when the first value is the one to keep. */
+  add?: (accumulator: unknown, value: unknown) => unknown;
+}
+
+/** How much the heap may grow for each encoded byte that an accumulator is given. */
+const GROWTH_PER_BYTE = 4;
+const REMEASURE_AFTER_BYTES = 2048;
+
+interface Held {
+  value: unknown;
+  measuredBytes: number;
+  /** An allowance for what it has been given since it was measured. */
+  growthBytes: number;
+}
+
+/** An accumulator for each key. A key seen once stays encoded, and numbers stay off the heap. */
+export class CombineTable {
+  /** By key id. NaN means that the accumulator is in `held`, or else is still the key's first record. */
+  private numbers = new Float64Array(0);
+  private held: (Held | undefined)[] = [];
+  private heldBytes = 0;
+  private readonly reader: RecordReader;
+  private readonly storedReader: RecordReader;
+  private readonly stored = new Cursor();
+  private readonly writer: RecordWriter;
+
+  constructor(
+    private readonly combining: Combining,
+    memory: TaskMemory,
+    private readonly keys = new KeyTable(),
+  ) {
+    this.reader = memory.codec.reader({ rowsAreHeld: true });
+    this.storedReader = memory.codec.reader({ rowsAreHeld: true });
+    this.writer = memory.codec.writer();
+    memory.atEnd(() => keys.clear());
+  }
+
+  get size(): number {
+    return this.keys.size;
+  }
+
+  get bytes(): number {
+    return this.keys.bytes + this.keys.size * 12 + this.heldBytes;
+  }
+
+  /** Returns how many records the batch has. */
+  insert(batch: Bytes): number {
+    const { keys, reader } = this;
+    const { add } = this.combining;
+    const known = keys.size;
+    const count = keys.insert(batch);
+    if (!add) return count;
+    this.numbers = grown(this.numbers, keys.size).fill(Number.NaN, known, keys.size);
+    const { numbers } = this;
+    const { ids } = keys;
+    const record = new Cursor().open(batch);
+    reader.open(batch);
+    for (let i = 0; record.next(); i++) {
+      const id = ids[i];
+      if (id < 0) continue;
+      const number = numbers[id];
+      const result = Number.isNaN(number)
+        ? add(this.accumulator(id), reader.value(record))
+        : add(number, reader.value(record));
+      if (typeof result === "number" && !Number.isNaN(result)) numbers[id] = result;
+      else this.hold(id, result, record.end - record.valueAt);
+    }
+    return count;
+  }
+
+  /** The accumulator of a key whose slot in `numbers` is NaN. */
+  private accumulator(id: number): unknown {
+    const held = id < this.held.length ? this.held[id] : undefined;
+    return held ? held.value : this.start(this.keys.store.seek(this.stored, this.keys.addresses[id]));
+  }
+
+  private start(record: Cursor): unknown {
+    const value = this.storedReader.valueAt(record);
+    return this.combining.create ? this.combining.create(value) : value;
+  }
+
+  private hold(id: number, value: unknown, givenBytes: number): void {
+    if (value instanceof Promise) throw unawaited("A combining function", value);
+    this.numbers[id] = Number.NaN;
+    while (this.held.length <= id) this.held.push(undefined);
+    this.held[id] ??= { value, measuredBytes: 0, growthBytes: 0 };
+    const held = this.held[id];
+    held.value = value;
+    const growth = givenBytes * GROWTH_PER_BYTE;
+    // Measuring takes time in proportion to size, so doing it when the size may have doubled is cheap overall.
+    if (held.measuredBytes > 0 && held.growthBytes + growth < held.measuredBytes + REMEASURE_AFTER_BYTES) {
+      held.growthBytes += growth;
+      this.heldBytes += growth;
+      return;
+    }
+    this.heldBytes -= held.measuredBytes + held.growthBytes;
+    held.measuredBytes = 56 + heapBytes(value);
+    held.growthBytes = 0;
+    this.heldBytes += held.measuredBytes;
+  }
+
+  /** A record of each key and its accumulator, in the order first seen. Empties the table. */
+  *drain(): Generator<Bytes> {
+    const { writer, numbers, held } = this;
+    const { create, add } = this.combining;
+    const record = new Cursor();
+    let id = 0;
+    for (const page of this.keys.store.drain()) {
+      if (!add) {
+        yield page;
+        continue;
+      }
+      for (record.open(page); record.next(); id++) {
+        const holder = id < held.length ? held[id] : undefined;
+        if (!Number.isNaN(numbers[id])) writer.withValue(record, numbers[id]);
+        else if (holder || create) writer.withValue(record, holder ? holder.value : this.start(record));
+        else record.copyTo(writer.out);
+        if (writer.isFull) yield* writer.flush();
+      }
+    }
+    yield* writer.flush();
+    this.keys.clear();
+    this.held = [];
+    this.heldBytes = 0;
+  }
+
+  /** What `insert` and `drain` would give if no key repeated, without the table. */
+  *passThrough(batch: Bytes): Generator<Bytes> {
+    if (!this.combining.create) return yield batch;
+    for (const record = new Cursor().open(batch); record.next(); ) {
+      if (this.writer.withValue(record, this.start(record))) yield* this.writer.flush();
+    }
+    yield* this.writer.flush();
+  }
+}
