@@ -1,0 +1,149 @@
+// The three shuffle writers. They differ only in how they buffer.
+import type { MapStatus } from "../../proto/generated/tasks.js";
+import { Bytes } from "../../shared/rows/bytes.js";
+import { Cursor } from "../../shared/rows/records.js";
+import { CombineTable, type Combining } from "../memory/combine-table.js";
+import { PointerArray } from "../memory/pointer-array.js";
+import { RowStore } from "../memory/row-store.js";
+import { dropped, type TaskMemory } from "../memory/task-memory.js";
+import type { Blocks, MapOutput } from "./map-output.js";
+import type { RecordPartitioner } from "./partitioners.js";
+
+export interface ShuffleWriter {
+  write(batch: Bytes): void;
+  commit(): MapStatus;
+}
+
+/** A buffer for each reducer, overflowing to disk. No sorting. */
+export class BypassMergeSortShuffleWriter implements ShuffleWriter {
+  private readonly buffers: RowStore[];
+
+  constructor(
+    private readonly output: MapOutput,
+    private readonly partitioner: RecordPartitioner,
+    private readonly memory: TaskMemory,
+    reducers: number,
+  ) {
+    this.buffers = Array.from({ length: reducers }, () => new RowStore());
+    memory.atEnd(() => {
+      for (const buffer of this.buffers) buffer.clear();
+    });
+  }
+
+  write(batch: Bytes): void {
+    const { buffers, partitioner } = this;
+    let rows = 0;
+    for (const record = new Cursor().open(batch); record.next(); rows++) {
+      buffers[partitioner.partitionOf(record)].add(record);
+    }
+    this.output.rows += rows;
+    const bytes = buffers.reduce((sum, buffer) => sum + buffer.bytes, 0);
+    if (bytes > this.memory.budgetBytes) this.output.spill(this.blocks());
+  }
+
+  commit(): MapStatus {
+    return this.output.commit(this.blocks());
+  }
+
+  private *blocks(): Blocks {
+    for (let reducer = 0; reducer < this.buffers.length; reducer++) {
+      if (this.buffers[reducer].bytes > 0) for (const page of this.buffers[reducer].drain()) yield [reducer, page];
+    }
+  }
+}
+
+/** Rows go into pages as they come, and only their (partition, address) pointers are radix-sorted. */
+export class UnsafeShuffleWriter implements ShuffleWriter {
+  private readonly store = new RowStore();
+  private readonly pointers = new PointerArray();
+
+  constructor(
+    private readonly output: MapOutput,
+    private readonly partitioner: RecordPartitioner,
+    private readonly memory: TaskMemory,
+  ) {
+    memory.atEnd(() => {
+      this.store.clear();
+      dropped(this.pointers.capacityBytes);
+    });
+  }
+
+  write(batch: Bytes): void {
+    const { store, pointers, partitioner } = this;
+    for (const record = new Cursor().open(batch); record.next(); ) {
+      pointers.push(partitioner.partitionOf(record), store.add(record));
+    }
+    if (store.bytes + pointers.bytes > this.memory.budgetBytes) this.spill();
+  }
+
+  spill(): void {
+    if (this.pointers.length > 0) this.output.spill(this.blocks());
+  }
+
+  commit(): MapStatus {
+    return this.output.commit(this.blocks());
+  }
+
+  private *blocks(): Blocks {
+    const { store, pointers } = this;
+    const out = new Bytes();
+    pointers.sort(0, pointers.length);
+    for (let start = 0, end = 0; start < pointers.length; start = end) {
+      end = pointers.runEnd(start, pointers.length);
+      for (const batch of store.gather(pointers.addresses, start, end, out)) yield [pointers.words[start], batch];
+    }
+    this.output.rows += pointers.length;
+    pointers.length = 0;
+    store.clear();
+  }
+}
+
+/** Combining is judged once the table has this many keys, or is full. */
+const TRIAL_KEYS = 100_000;
+const WORTHWHILE_ROWS_PER_KEY = 1.3;
+/** After a failed trial, this many times as many rows go by uncombined before the next. */
+const PAUSE_FACTOR = 30;
+
+/** Combines in a hash table, and spills it in partition order. Reducers combine again, so spills need no merging by key. */
+export class SortShuffleWriter implements ShuffleWriter {
+  private readonly sorter: UnsafeShuffleWriter;
+  private readonly table: CombineTable | undefined;
+  private readonly budgetBytes: number;
+  private rows = 0;
+  private bytes = 0;
+  private pausedForBytes = 0;
+
+  constructor(output: MapOutput, partitioner: RecordPartitioner, memory: TaskMemory, combining?: Combining) {
+    // The table empties into the sorter, so for a moment both hold the rows.
+    this.budgetBytes = combining ? memory.budgetBytes / 2 : memory.budgetBytes;
+    this.sorter = new UnsafeShuffleWriter(output, partitioner, { ...memory, budgetBytes: this.budgetBytes });
+    this.table = combining && new CombineTable(combining, memory);
+  }
+
+  write(batch: Bytes): void {
+    const { table } = this;
+    if (!table || this.pausedForBytes > 0) {
+      this.pausedForBytes -= batch.length;
+      this.sort(table?.passThrough(batch) ?? [batch]);
+      return;
+    }
+    this.rows += table.insert(batch);
+    this.bytes += batch.length;
+    const full = table.bytes > this.budgetBytes;
+    const futile = (full || table.size >= TRIAL_KEYS) && this.rows < table.size * WORTHWHILE_ROWS_PER_KEY;
+    if (!full && !futile) return;
+    this.sort(table.drain());
+    if (full) this.sorter.spill();
+    this.pausedForBytes = futile ? this.bytes * PAUSE_FACTOR : 0;
+    this.rows = this.bytes = 0;
+  }
+
+  commit(): MapStatus {
+    this.sort(this.table?.drain() ?? []);
+    return this.sorter.commit();
+  }
+
+  private sort(batches: Iterable<Bytes>): void {
+    for (const batch of batches) this.sorter.write(batch);
+  }
+}
