@@ -1,0 +1,94 @@
+import type { Bytes } from "../../shared/rows/bytes.js";
+import { Cursor } from "../../shared/rows/records.js";
+import { KeyTable } from "../memory/key-table.js";
+import { grown } from "../memory/task-memory.js";
+import type { JoinOutput } from "./join-output.js";
+
+/** The held side of a join: the key table, and for a key that repeats, a chain of its later records. */
+export class JoinTable {
+  private readonly keys = new KeyTable();
+  /** By key id: its first and last link. Links count from 1, so 0 is none. */
+  private ends = new Int32Array(0);
+  /** By link: a record's address, and the next link. */
+  private links = new Int32Array(0);
+  private linkCount = 0;
+  private found = new Int32Array(0);
+  private readonly match = new Cursor();
+
+  constructor(private readonly dropsRepeats: boolean) {}
+
+  get size(): number {
+    return this.keys.size;
+  }
+
+  get bytes(): number {
+    return this.keys.bytes + (this.linkCount > 0 ? 12 * (this.linkCount + this.size) : 0);
+  }
+
+  insert(batch: Bytes): void {
+    const { keys } = this;
+    const known = keys.size;
+    const count = keys.insert(batch);
+    if (this.dropsRepeats || keys.size - known === count) return;
+    this.ends = grown(this.ends, 2 * keys.size);
+    this.links = grown(this.links, 2 * (this.linkCount + count + 1));
+    const { ends, links } = this;
+    const record = new Cursor().open(batch);
+    for (let i = 0; record.next(); i++) {
+      const id = keys.ids[i];
+      if (id < 0) continue;
+      const link = ++this.linkCount;
+      links[2 * link] = keys.store.add(record);
+      if (ends[2 * id] === 0) ends[2 * id] = link;
+      else links[2 * ends[2 * id + 1] + 1] = link;
+      ends[2 * id + 1] = link;
+    }
+  }
+
+  *probe(batch: Bytes, output: JoinOutput, matched: Uint8Array | undefined): Generator<Bytes> {
+    const { keys, match } = this;
+    const count = keys.find(batch);
+    this.found = grown(this.found, count);
+    const { found } = this;
+    const { ids, addresses, store } = keys;
+    for (let i = 0; i < count; i++) found[i] = ids[i] < 0 ? 0 : addresses[ids[i]];
+    if (keys.size > 0) store.prefetch(found, 0, count);
+    const record = new Cursor().open(batch);
+    for (let i = 0; record.next(); i++) {
+      const id = ids[i];
+      if (output.add(record, id < 0 ? undefined : store.seek(match, found[i]))) yield* output.writer.flush();
+      if (id < 0) continue;
+      if (matched) matched[id] = 1;
+      for (let link = this.firstLink(id); link !== 0; link = this.links[2 * link + 1]) {
+        if (output.add(record, store.seek(match, this.links[2 * link]))) yield* output.writer.flush();
+      }
+    }
+  }
+
+  *unmatched(output: JoinOutput, matched: Uint8Array): Generator<Bytes> {
+    const { keys, match, links } = this;
+    for (let id = 0; id < keys.size; id++) {
+      if (matched[id]) continue;
+      if (output.add(undefined, keys.store.seek(match, keys.addresses[id]))) yield* output.writer.flush();
+      for (let link = this.firstLink(id); link !== 0; link = links[2 * link + 1]) {
+        if (output.add(undefined, keys.store.seek(match, links[2 * link]))) yield* output.writer.flush();
+      }
+    }
+  }
+
+  private firstLink(id: number): number {
+    return 2 * id < this.ends.length ? this.ends[2 * id] : 0;
+  }
+
+  /** Gives up every record. */
+  *drain(): Generator<Bytes> {
+    yield* this.keys.store.drain();
+    this.clear();
+  }
+
+  clear(): void {
+    this.keys.clear();
+    this.ends = this.links = new Int32Array(0);
+    this.linkCount = 0;
+  }
+}

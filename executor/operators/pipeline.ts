@@ -1,0 +1,110 @@
+// A task's rows move in batches, in one of two forms: records, as bytes, or rows with steps still to apply.
+import type { Keying } from "../../shared/plan/logical.js";
+import type { Bytes } from "../../shared/rows/bytes.js";
+import { Cursor, type RowForm } from "../../shared/rows/records.js";
+import { RowBuffer } from "../memory/row-buffer.js";
+import type { TaskContext } from "../tasks/task-context.js";
+import { type BoundStep, type Fn, fuse, pair, type Tail, YIELD_ROW } from "./fuse.js";
+
+export type Stream<T> = Iterable<T> | AsyncIterable<T>;
+
+/** A batch is valid only until the next is taken. */
+export interface Records {
+  records: Stream<Bytes>;
+  form: RowForm;
+}
+
+export interface Rows {
+  /** A batch may be lazy, and even endless. */
+  batches: Stream<Iterable<unknown>>;
+  steps: BoundStep[];
+}
+
+export type Flow = Records | Rows;
+
+export const rowsOf = (batches: Rows["batches"]): Rows => ({ batches, steps: [] });
+
+export function toRows(flow: Flow, task: TaskContext): Rows {
+  if ("batches" in flow) return flow;
+  const reader = task.memory.codec.reader();
+  return rowsOf(mapStream(flow.records, (batch) => reader.rows(batch, flow.form)));
+}
+
+/** Keeps a synchronous stream synchronous. */
+export function mapStream<T, U>(stream: Stream<T>, convert: (item: T) => U): Stream<U> {
+  if (Symbol.iterator in stream) {
+    return (function* () {
+      for (const item of stream) yield convert(item);
+    })();
+  }
+  return (async function* () {
+    for await (const item of stream) yield convert(item);
+  })();
+}
+
+/** Runs rows through their steps into a sink. It pauses whenever `tail` yields; leaving the loop stops the source. */
+export async function* pump(rows: Rows, tail: Tail, sink: unknown, task: TaskContext): AsyncGenerator<void> {
+  const loop = fuse(rows.steps, tail);
+  for await (const batch of rows.batches) {
+    for (const _ of loop(batch, sink)) {
+      task.progress();
+      yield;
+    }
+    task.progress();
+  }
+}
+
+export const PAIRS: Keying = { by: "pair" };
+export const UNKEYED: Keying = { by: "nothing" };
+
+/** Encodes each row before the next callback runs, since a callback may reuse its objects. */
+export async function* encode(flow: Flow, keying: Keying, task: TaskContext): AsyncGenerator<Bytes> {
+  const writer = task.memory.codec.writer();
+  const key = keying.by === "key" && keying.fn ? task.callback<Fn>(keying.fn) : undefined;
+  const tail: Tail = (row) => {
+    if (keying.by === "nothing") return `if (sink.writer.row(${row})) yield;`;
+    if (keying.by === "pair") return `${pair(row)} if (sink.writer.pair(${row}[0], ${row}[1])) yield;`;
+    const start = keying.fn
+      ? `/* ${keying.fn.blob} */ const key = sink.key, k = key(${row});`
+      : `${pair(row)} const k = ${row}[0];`;
+    return `${start} if (sink.writer.keyed(k, ${row}, ${keying.descending === true})) yield;`;
+  };
+  for await (const _ of pump(toRows(flow, task), tail, { writer, key }, task)) {
+    yield writer.out;
+    writer.out.length = 0;
+  }
+  yield* writer.flush();
+}
+
+/** Pairs as records, without decoding them if that is what they are. */
+export function pairRecords(flow: Flow, task: TaskContext): Stream<Bytes> {
+  return "records" in flow && flow.form === "pairs" ? flow.records : encode(flow, PAIRS, task);
+}
+
+/** Each batch as a lazy sequence of finished rows. */
+export function finishedBatches(flow: Flow, task: TaskContext): Stream<Iterable<unknown>> {
+  const { batches, steps } = toRows(flow, task);
+  const loop = steps.length > 0 ? fuse(steps, YIELD_ROW) : undefined;
+  return mapStream(batches, (batch) => {
+    task.progress();
+    return loop ? loop(batch, undefined) : batch;
+  });
+}
+
+/** A partition as the plain iterator that callbacks expect. A source that has to wait is first read to its end. */
+export async function partitionIterator(flow: Flow, task: TaskContext): Promise<IterableIterator<unknown>> {
+  const source = "records" in flow ? flow.records : flow.batches;
+  let ready = flow;
+  if (!(Symbol.iterator in source)) {
+    const buffer = new RowBuffer(task.memory);
+    for await (const batch of "records" in flow ? flow.records : encode(rowsOf(flow.batches), UNKEYED, task)) {
+      for (const record = new Cursor().open(batch); record.next(); ) buffer.add(record);
+    }
+    const records = buffer.batches();
+    ready =
+      "records" in flow ? { ...flow, records } : { ...toRows({ records, form: "values" }, task), steps: flow.steps };
+  }
+  return (function* () {
+    for (const batch of finishedBatches(ready, task) as Iterable<Iterable<unknown>>) yield* batch;
+  })();
+}
