@@ -18,6 +18,8 @@ export interface Stage {
   readonly blobIds: readonly string[];
   /** Present on map stages. `writer` is null when rows are only stored, as for `cache`. */
   readonly shuffle?: { id: number; reducers: number; writer: WriterName | null; cached: boolean };
+  /** Set when the tasks share a rate limit. */
+  readonly maxRunningTasks?: number;
   readonly adaptations: readonly Adaptation[];
 }
 
