@@ -4,7 +4,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { Script } from "node:vm";
 
 const filename = __filename.replace(/\.js$/, ".bundle.js");
-const source = `(function (require, __filename, __dirname) {${readFileSync(filename, "utf8")}\n})`;
+const source = `(function (module, require, __filename, __dirname) {${readFileSync(filename, "utf8")}\n})`;
 // Any Node but the one that ran the build does without, and starts a little slower.
 const cacheFile = `${filename}.${process.version}-${process.platform}-${process.arch}.cache`;
 const setFlags = (flags: string) => require("node:v8").setFlagsFromString(flags);
@@ -13,7 +13,7 @@ function run(): void {
   // V8 rejects cached code, Node's own included, while any flag differs from its default. The heap is sized by now.
   for (const [flag] of process.execArgv.join(" ").matchAll(/--[a-z-]+-space-size=/g)) setFlags(`${flag}0`);
   const cachedData = existsSync(cacheFile) ? readFileSync(cacheFile) : undefined;
-  new Script(source, { filename, cachedData }).runInThisContext()(require, filename, __dirname);
+  new Script(source, { filename, cachedData }).runInThisContext()({}, require, filename, __dirname);
 }
 
 /** Compiles every function ahead of time. */
