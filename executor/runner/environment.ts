@@ -11,7 +11,7 @@ import type { Links } from "./links.js";
 import type { Assignment } from "./messages.js";
 
 /** Loads the application's code, and wires its tasks to this executor's disk and to the network. */
-export async function createEnvironment(assignment: Assignment, peerCount: () => number): Promise<RunnerEnvironment> {
+export async function createEnvironment(assignment: Assignment): Promise<RunnerEnvironment> {
   const { application, executorId, applicationDirs, temporaryDir, blobDir } = assignment;
   const readBlob = (id: string) => readFileSync(join(blobDir, id));
   let loading: Promise<Links> | undefined;
@@ -31,7 +31,7 @@ export async function createEnvironment(assignment: Assignment, peerCount: () =>
     code: await loadCode(JSON.parse(readBlob(application.bundleId).toString()), assignment.packagesDir),
     readBlob,
     fetchBlocks(address, request) {
-      const opened = links().then((links) => links.fetchBlocks(address, request, peerCount()));
+      const opened = links().then((links) => links.fetchBlocks(address, request));
       // A refusal to dial is thrown by `next`, which may never be called.
       const settled = opened.catch(() => undefined);
       return {

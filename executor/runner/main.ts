@@ -24,10 +24,9 @@ const stages = new Map<number, StageDescription>();
 let assignment: Assignment;
 let host: TaskHost | undefined;
 let describeError = messageOf;
-let peerCount = 0;
 
 async function startHost(): Promise<TaskHost> {
-  const environment = await createEnvironment(assignment, () => peerCount);
+  const environment = await createEnvironment(assignment);
   describeError = (error) => environment.code.describeError(error);
   const started = new TaskHost(environment);
   started.onProgress = () => {
@@ -49,7 +48,6 @@ async function runTask(stage: StageDescription, task: TaskDescription): Promise<
 async function runBatch({ stage: update, tasks, startByMs }: Batch): Promise<void> {
   if (update) stages.set(update.stageId, update);
   const stage = stages.get(tasks[0].stageId) as StageDescription;
-  peerCount = stage.inputs.reduce((count, table) => count + table.locations.length - 1, 0);
   for (const task of tasks) {
     // The report leaves before the next task starts, so a crash is charged to the right one.
     await executor.send({ kind: "ended", report: await runTask(stage, task) });

@@ -1,3 +1,4 @@
+import { isIP } from "node:net";
 import { checkServerIdentity, type PeerCertificate } from "node:tls";
 import {
   type ChannelCredentials,
@@ -20,13 +21,16 @@ type ClientClass<C> = new (address: string, credentials: ChannelCredentials, opt
 
 /** A client, such as `connect(DriverClient, ...)`, whose calls all carry the token and this version. */
 export function connect<C>(Client: ClientClass<C>, address: string, security: Security, windowBytes = 8 * MB): C {
-  if (!isLoopback(parseAddress(address).host) && !security.tls && !security.trustedNetwork) {
+  const { host } = parseAddress(address);
+  if (!isLoopback(host) && !security.tls && !security.trustedNetwork) {
     throw new UsageError(
       `Dialling ${address} would expose the token and your data. Give --tls-ca, or --trusted-network if the network is private.`,
     );
   }
-  return new Client(`dns:${address}`, credentialsFor(security), {
+  return new Client(`dns:${address}`, credentialsFor(host, security), {
     ...LINK_OPTIONS,
+    // TLS may not greet a server by its IP address. The certificate is checked against the real host all the same.
+    ...(security.tls && isIP(host) ? { "grpc.ssl_target_name_override": "croupier.invalid" } : {}),
     "grpc-node.flow_control_window": windowBytes,
     "grpc.initial_reconnect_backoff_ms": 100,
     "grpc.max_reconnect_backoff_ms": 1000,
@@ -46,10 +50,10 @@ export function identify(metadata: Metadata, { token }: Security): Metadata {
   return metadata;
 }
 
-function credentialsFor({ tls }: Security): ChannelCredentials {
+function credentialsFor(host: string, { tls }: Security): ChannelCredentials {
   if (!tls) return credentials.createInsecure();
   return credentials.createSsl(tls.ca === undefined ? null : Buffer.from(tls.ca), null, null, {
-    checkServerIdentity: (host: string, certificate: PeerCertificate) =>
+    checkServerIdentity: (_greeted: string, certificate: PeerCertificate) =>
       checkServerIdentity(host, certificate) && checkServerIdentity(tls.name ?? host, certificate),
   });
 }

@@ -69,7 +69,15 @@ describe("printing a value", () => {
 
 describe("fetching blocks", () => {
   const security = { token: "secret" };
-  const request = { applicationId: "a", shuffleId: 0, mapIds: [], startReduceId: 0, endReduceId: 1 };
+  const request = {
+    applicationId: "a",
+    shuffleId: 0,
+    mapIds: [],
+    startReduceId: 0,
+    endReduceId: 1,
+    maxBytes: 0,
+    skipBytes: 0,
+  };
   const closers: (() => unknown)[] = [];
   afterEach(() => Promise.all(closers.splice(0).map((close) => close())));
 

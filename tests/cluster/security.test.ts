@@ -83,7 +83,16 @@ describe("a cluster on loopback", () => {
     const [{ applicationId }] = (await cluster.status()).applications;
     const [, shuffleId, mapId] = /shuffle_(\d+)_(\d+)_0\.data/.exec(executor.scratchFiles().join()).map(Number);
     const fetch = async (changes: Partial<FetchRequest>) => {
-      const request = { applicationId, shuffleId, mapIds: [mapId], startReduceId: 0, endReduceId: 2, ...changes };
+      const request = {
+        applicationId,
+        shuffleId,
+        mapIds: [mapId],
+        startReduceId: 0,
+        endReduceId: 2,
+        maxBytes: 0,
+        skipBytes: 0,
+        ...changes,
+      };
       return (
         await rawCall(executor.address, BlocksService.fetch.path, authorized, FetchRequest.encode(request).finish())
       ).code;
@@ -111,7 +120,7 @@ describe("a cluster on loopback", () => {
 
   test("carries on after all that, with its token out of sight and its scratch private", async () => {
     const result = await cluster.run(
-      `async (cx) => [await (${SHUFFLE})(cx), await cx.range(0, 1).map(() => process.env).collect()]`,
+      `async (cx) => [await (${SHUFFLE})(cx), await cx.range(0, 1).map(() => ({ ...process.env })).collect()]`,
     );
     expect(result.value[0]).toBe(1000);
     const logs = [cluster.driver, ...cluster.executors].map((command) => command.stderr);
