@@ -1,5 +1,7 @@
 import { deserialize } from "node:v8";
-import type { Outcome } from "../driver/submitter/messages.js";
+import { bundleInline } from "../driver/bundle/inline.js";
+import type { Outcome, Submission } from "../driver/submitter/messages.js";
+import * as api from "../shared/api/index.js";
 import { CroupierError, UsageError } from "../shared/errors.js";
 import { ended, startChild } from "../shared/process/children.js";
 import { loadSecurity } from "./credentials.js";
@@ -26,18 +28,18 @@ export interface RunJobOptions {
 
 /**
  * Runs a job file as `croupier run` or `croupier submit` would, and gives its value. The value is a structured clone,
- * so instances of classes come back as plain objects.
+ * so instances of classes come back as plain objects. In place of a file, it takes what `job(...)` returned.
  */
-export async function runJob<T = unknown>(file: string, args: string[] = [], options: RunJobOptions = {}): Promise<T> {
+export async function runJob<T = unknown>(job: string | object, args: string[] = [], options: RunJobOptions = {}): Promise<T> {
   const { signal, set = {} } = options;
-  signal?.throwIfAborted();
   const settings = Object.fromEntries(Object.entries(set).map(([name, value]) => [name, String(value)]));
   const request: JobRequest = {
-    submission: { file, args, settings, output: "value", quiet: true },
+    submission: { ...sourceOf(job), args, settings, output: "value", quiet: true },
     cluster: clusterOf(options),
   };
 
-  const child = startChild("supervisor", { stdio: ["ignore", "inherit", "inherit", "ipc"] });
+  signal?.throwIfAborted();
+const child = startChild("supervisor", { stdio: ["ignore", "inherit", "inherit", "ipc"] });
   let outcome: Outcome | undefined;
   child.once("message", (message: Outcome) => {
     outcome = message;
@@ -52,6 +54,12 @@ export async function runJob<T = unknown>(file: string, args: string[] = [], opt
   signal?.throwIfAborted();
   if (outcome?.kind === "failed") throw new (outcome.isUsage ? UsageError : CroupierError)(outcome.message);
   throw new CroupierError(outcome ? "The job was interrupted." : `The process that supervised the job ${how}.`);
+}
+
+function sourceOf(job: string | object): Pick<Submission, "file" | "inline"> {
+  if (typeof job === "string") return { file: job };
+  const inline = bundleInline(job, api);
+  return { file: inline.file, inline };
 }
 
 function clusterOf({ driver, executors, slots, memory }: RunJobOptions): JobRequest["cluster"] {

@@ -1,8 +1,8 @@
-import type { AnyNode, FunctionExpression, ObjectExpression, Property } from "acorn";
+import type { AnyNode, ArrowFunctionExpression, FunctionExpression, ObjectExpression, Property } from "acorn";
 import type { Reference, Scope, ScopeManager, Variable } from "eslint-scope";
 import type { ModuleScope } from "../../shared/closures/bundle.js";
 
-import { inheritedUses, walk } from "../../shared/closures/syntax.js";
+import { walk } from "../../shared/closures/syntax.js";
 
 const nodeOf = (node: unknown) => node as AnyNode;
 
@@ -111,7 +111,13 @@ function readLater(scope: Scope, variables: Variable[], { called }: Landmarks): 
 /** A function that uses `this` may be a constructor, and workers use their own classes. */
 function isPlainFunction(entry: (Variable | AnyNode | undefined)[]): entry is [Variable, AnyNode] {
   const code = entry[1] as AnyNode | undefined;
-  return !!code?.type.includes("Function") && inheritedUses((code as FunctionExpression).body).length === 0;
+  if (!code?.type.includes("Function")) return false;
+  const { type, async, generator } = code as FunctionExpression | ArrowFunctionExpression;
+  let usesThis = false;
+  walk(code, (node) => {
+    usesThis ||= node.type === "ThisExpression";
+  });
+  return type === "ArrowFunctionExpression" || async || generator || !usesThis;
 }
 
 /** The arguments of `job(...)` in `var x = job(...)` or `module.exports = job(...)`. */

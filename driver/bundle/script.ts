@@ -21,14 +21,15 @@ import {
 import { commonJsBodyOf, earlyUsesIn, landmarksOf, surveyScope } from "./scopes.js";
 
 /** Turns esbuild's ES module into the body of a function that shows its variables. No line moves. */
-export function toScript(module: string): Pick<JobBundle, "code" | "scopes" | "earlyUses"> {
+export function toScript(bundled: string): Pick<JobBundle, "code" | "scopes" | "earlyUses"> {
+  const module = bundled.replace(/^#!/, "//");
   const program = parse(module, { sourceType: "module", locations: true });
   const manager = analyzeScopes(program, "module");
   const landmarks = landmarksOf(program, module);
   const wrappers = program.body.flatMap((statement) => commonJsBodyOf(statement) ?? []);
   const edits = [
     insert(0, `let $croupierMain; ${exposeScope(0)}`),
-    ...program.body.flatMap((statement) => statementEdits(statement, module)),
+    ...program.body.flatMap((statement) => moduleEdits(statement)),
     ...wrappers.flatMap(({ body }, index) => wrapperEdits(body as BlockStatement, index + 1)),
     ...expressionEdits(program),
     ...classNameEdits(manager),
@@ -45,7 +46,7 @@ const exposeScope = (index: number) =>
 
 const nameOf = (node: Identifier | Literal) => (node.type === "Identifier" ? node.name : String(node.value));
 
-function statementEdits(statement: Program["body"][number], module: string): Edit[] {
+function moduleEdits(statement: Program["body"][number]): Edit[] {
   const { start, end } = statement;
   switch (statement.type) {
     case "ImportDeclaration":
@@ -63,15 +64,19 @@ function statementEdits(statement: Program["body"][number], module: string): Edi
         insert(end, `$croupierMain = $croupierMain?.default ?? $croupierMain; ${CATCH}`),
       ];
     default:
-      return tolerate(statement, /^(function|async function|class|let|const)\b/.test(module.slice(start, start + 15)));
+      return statementEdits(statement);
   }
 }
 
 const CATCH = `} catch ($croupierError) { ${HOOKS.failed}($croupierError) }`;
 
-/** Lets a worker carry on past a statement that fails. A block would hide declarations other than `var`. */
-const tolerate = ({ start, end }: AnyNode, isDeclaration: boolean): Edit[] =>
-  isDeclaration ? [] : [insert(start, "try { "), insert(end, CATCH)];
+/** Lets a worker assign the statement's variables, and carry on if it fails. */
+function statementEdits(statement: AnyNode): Edit[] {
+  const { start, end } = statement;
+  if (statement.type === "FunctionDeclaration" || statement.type === "ClassDeclaration") return [];
+  const keyword = statement.type === "VariableDeclaration" ? statement.kind : "";
+  return [{ start, end: start + keyword.length, text: `try { ${keyword && "var"}` }, insert(end, CATCH)];
+}
 
 function importAsCall({ source, specifiers }: ImportDeclaration): string {
   const call = `await ${HOOKS.import}(${source.raw})`;
@@ -83,15 +88,11 @@ function importAsCall({ source, specifiers }: ImportDeclaration): string {
   return bindings.length > 0 ? `const ${bindings.join(", ")};` : `${call};`;
 }
 
-/** A CommonJS file keeps its variables inside a function. Workers assign them, so they become `var`, as the rest are. */
-function wrapperEdits(body: BlockStatement, index: number): Edit[] {
-  const edits = body.body.flatMap((statement) => {
-    if (statement.type !== "VariableDeclaration") return tolerate(statement, statement.type.endsWith("Declaration"));
-    const { start, kind } = statement;
-    return [...tolerate(statement, false), { start, end: start + kind.length, text: "var" }];
-  });
-  return [insert(body.start + 1, exposeScope(index)), ...edits];
-}
+/** A CommonJS file keeps its variables inside a function. */
+const wrapperEdits = ({ start, body }: BlockStatement, index: number): Edit[] => [
+  insert(start + 1, exposeScope(index)),
+  ...body.flatMap(statementEdits),
+];
 
 function expressionEdits(program: Program): Edit[] {
   const edits: Edit[] = [];

@@ -10,6 +10,8 @@ export interface FunctionSource {
   /** Where it starts in the bundle. A package's function has none. */
   position?: Position;
   sloppy?: boolean;
+  /** What an anonymous function was named after. */
+  name?: string;
 }
 
 export interface Compiled {
@@ -35,8 +37,10 @@ const factories = new Map<string, Callable>();
 
 /** Variables are parameters, which V8 treats as constants. Only the `late` ones can be assigned afterwards. */
 export function compile(from: FunctionSource, values: unknown[], late: string[]): Compiled {
-  const { source, isMethod, variables, position, sloppy } = from;
-  const body = `${sloppy ? "" : '"use strict";'} return [\n${" ".repeat(position?.column ?? 0).slice(isMethod ? 2 : 1)}${source}, ${late.map(accessorSource)}]`;
+  const { source, isMethod, variables, position, sloppy, name = "" } = from;
+  const named = `[${JSON.stringify(name)}]`;
+  const indent = " ".repeat(position?.column ?? 0).slice(isMethod ? 2 : 1);
+  const body = `${sloppy ? "" : '"use strict";'} return [{ ${named}:\n${indent}${source} }${named}, ${late.map(accessorSource)}]`;
   const key = `${position?.line} ${variables} ${body}`;
   let factory = factories.get(key);
   if (!factory) {

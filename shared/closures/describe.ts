@@ -8,7 +8,16 @@ import { PORTABLE, SUBMITTER_ONLY } from "./job-code.js";
 import type { Program } from "./program.js";
 import { type Lineage, lineageOf } from "./prototypes.js";
 import type { Rebuilt } from "./top-level.js";
-import { type Callable, classOf, FUNCTION_KEYS, isNative, READ_ONLY_ADVICE, textOf, withArticle } from "./values.js";
+import {
+  type Callable,
+  classOf,
+  FUNCTION_KEYS,
+  isNative,
+  ownValue,
+  READ_ONLY_ADVICE,
+  textOf,
+  withArticle,
+} from "./values.js";
 
 /** How to make one value again, in terms of other values. */
 export interface Description extends Pick<Form, "kind" | "data"> {
@@ -94,7 +103,7 @@ function describeFunction(program: Program, fn: Callable): Description {
     const scope = scopes.find((candidate) => Object.hasOwn(candidate, name));
     if (assignedAt !== undefined && (scope || position)) {
       const what = position
-        ? `A callback assigns to ${name}, which it captured`
+        ? `A callback assigns to ${user.positions.nameOf(name)}, which it captured`
         : `is a package's function that assigns to its variable ${name}`;
       throw new Refusal(
         what,
@@ -105,7 +114,11 @@ function describeFunction(program: Program, fn: Callable): Description {
     if (!scope) continue;
     if (position && scope[name] === undefined && user.isInitialisedAfter(name, position.line + line)) {
       const advice = "A callback sees what its variables held at the operator call, so declare it earlier.";
-      throw new Refusal(`A callback uses ${name}, which is not initialised yet`, advice, user.site(position, line));
+      throw new Refusal(
+        `A callback uses ${user.positions.nameOf(name)}, which is not initialised yet`,
+        advice,
+        user.site(position, line),
+      );
     }
     variables.push(name);
     needs.push(name === THIS && text.includes(`${THIS}()`) ? (scope[name] as Callable)() : scope[name]);
@@ -113,13 +126,24 @@ function describeFunction(program: Program, fn: Callable): Description {
   // A package's old-style constructor brings its methods.
   if (!position && Object.hasOwn(fn, "prototype") && /\bthis\b/.test(text) && !types.isGeneratorFunction(fn))
     keys.push("prototype");
-  const data: FunctionSource = { source, isMethod, variables, position, sloppy: Object.hasOwn(fn, "caller") };
+  const data: FunctionSource = {
+    name: String(ownValue(fn, "name") ?? ""),
+    source,
+    isMethod,
+    variables,
+    position,
+    sloppy: Object.hasOwn(fn, "caller"),
+  };
   return {
     kind: "function",
     data,
     needs,
     keys,
-    closure: { variables, site: position && user.site(position), isUsers: !!position },
+    closure: {
+      variables: variables.map((name) => user.positions.nameOf(name)),
+      site: position && user.site(position),
+      isUsers: !!position,
+    },
   };
 }
 

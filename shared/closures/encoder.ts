@@ -124,7 +124,7 @@ export class Encoder {
     );
     if (prototype !== undefined) this.put(prototype, id, owner);
     needs.forEach((need, at) => {
-      const variable = closure?.isUsers && isObject(need) && nameOf(closure.variables[at]);
+      const variable = closure?.isUsers && isObject(need) && closure.variables[at];
       this.put(need, id, variable ? this.owners.push({ variable, site: closure.site }) - 1 : owner);
     });
     for (let at = 0; at < items.length; at++) this.put(items[at], id, owner);
@@ -184,7 +184,7 @@ export class Encoder {
       const { closure, needs = [] } = this.closures.get(parent) ?? {};
       const variable = closure?.variables[needs.indexOf(value)];
       if (variable && closure?.isUsers) {
-        path = nameOf(variable) + path;
+        path = variable + path;
         place = closure.site;
         break;
       }
@@ -202,8 +202,6 @@ export class Encoder {
 }
 
 const isSameList = (a: unknown[], b: unknown[] = []) => a.length === b.length && a.every((item, at) => item === b[at]);
-
-const nameOf = (variable: string) => (variable === THIS ? "this" : variable);
 
 function flagsOf(property: PropertyDescriptor): number {
   const kind = "value" in property ? (property.writable ? WRITABLE : 0) : ACCESSOR;

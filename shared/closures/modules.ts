@@ -3,7 +3,7 @@ import { isAbsolute, join, sep } from "node:path";
 import { pathToFileURL } from "node:url";
 import { types } from "node:util";
 import { runInThisContext } from "node:vm";
-import { codeOf } from "../errors.js";
+import { CroupierError, codeOf } from "../errors.js";
 import { type Callable, isObject, ownValue } from "./values.js";
 
 /** A module, then the properties that lead from its exports to a value. */
@@ -28,6 +28,7 @@ export class Modules {
   constructor(jobFile: string, api: object, packagesDir = "") {
     this.root = packagesDir;
     this.native = createRequire(join(packagesDir, jobFile));
+    Object.assign(this.require, { resolve: (id: string) => this.native.resolve(this.locate(id)) });
     this.add("croupier", api);
     this.add(GLOBALS, runInThisContext(GLOBALS));
     this.index(globalThis, [GLOBALS], 1);
@@ -77,7 +78,11 @@ export class Modules {
   resolve([id, ...keys]: ExportPath): unknown {
     const isNamespace = id.startsWith("import:") && !this.loaded.has(id);
     const exported = isNamespace ? this.add(id, namespaceOf(Object(this.require(id.slice(7))))) : this.require(id);
-    return keys.reduce((holder, key) => Reflect.get(Object(holder), key), exported);
+    const value = keys.reduce((holder, key) => Reflect.get(Object(holder), key), exported);
+    if (value !== undefined) return value;
+    throw new CroupierError(
+      `A callback uses ${keys.join(".")} of ${id}, which a worker does not have. Set it up at the top level.`,
+    );
   }
 
   /** Says that a module which is already loaded by other means has these exports. */

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { FlattenMap, originalPositionFor, type TraceMap } from "@jridgewell/trace-mapping";
 import { messageOf } from "../errors.js";
-import type { JobBundle } from "./bundle.js";
+import { type JobBundle, THIS } from "./bundle.js";
 
 /** Both count from 0. */
 export interface Position {
@@ -23,9 +23,14 @@ export class Positions {
 
   /** "job.ts:12", or nothing for code that the bundler wrote. */
   site({ line, column }: Position): string | undefined {
-    this.map ??= new FlattenMap(this.bundle.sourceMap);
-    const original = originalPositionFor(this.map, { line: line + 1, column });
+    const original = originalPositionFor(this.traceMap(), { line: line + 1, column });
     return original.source === null ? undefined : `${original.source}:${original.line}`;
+  }
+
+  /** A variable as the user wrote it. The bundler numbers those that share a name. */
+  nameOf(variable: string): string {
+    const written = variable === THIS ? "this" : variable.replace(/\d+$/, "");
+    return variable === THIS || (written !== variable && this.traceMap().names.includes(written)) ? written : variable;
   }
 
   at(offset: number): Position {
@@ -51,6 +56,11 @@ export class Positions {
     );
     const causes = cause === undefined ? [] : [`Caused by: ${messageOf(cause)}`];
     return [kind + messageOf(error), ...new Set(frames), ...causes].join("\n");
+  }
+
+  private traceMap(): TraceMap {
+    this.map ??= new FlattenMap(this.bundle.sourceMap);
+    return this.map;
   }
 
   private *frames(stack: unknown): Generator<{ caller?: string; site: string }, undefined> {

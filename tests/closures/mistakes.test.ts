@@ -25,6 +25,7 @@ describe("refused at the operator call", () => {
       /^A callback assigns to total, which it captured \(job\.ts:4\)\..*accumulator/,
     ],
     ["let n = 0; const bump = () => n++", "() => bump()", /^A callback assigns to n, which it captured \(job\.ts:2\)/],
+    ["let dataset = 0", "() => dataset++", /assigns to dataset,/],
     ["let a", "(x) => { [a] = x }", /assigns to a,/],
     ["", "() => later); const later = (1", /^A callback uses later, which is not initialised yet \(job\.ts:3\)/],
     ["const o = { __proto__: { f() {} }, f() { super.f() } }", "() => o.f()", /^o\.f uses super/],

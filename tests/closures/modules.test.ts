@@ -15,6 +15,17 @@ describe("job files", () => {
     expect(await run(body, top, files)).toEqual([2, 10, { Kg: "kg" }, 1, ["lib", "util.ts"]]);
   });
 
+  test("a hashbang, eval, decorators and a class's name", async () => {
+    const top = `const table = [1]; const tag = (target) => target; @tag class Row { last() { return table.at(-1) } }
+      function factory() { return new (class { constructor() { this.last = table.at(-1) } })() }`;
+    const body = "table.push(eval('2')); return remote(() => [new Row().last(), factory().last, Self.name])";
+    const files = {
+      "job.ts": `#!/usr/bin/env croupier\n${jobFile(body, `import { Self } from "./self"; ${top}`)}`,
+      "self.ts": "export class Self { copy() { return new Self() } }",
+    };
+    expect(await runFiles(files)).toEqual([2, 2, "Self"]);
+  });
+
   test("a CommonJS job", async () => {
     const files = {
       "job.cjs": `const { job } = require("croupier"); const { z } = require("zod"); const { Tax, set } = require("./tax.cjs");

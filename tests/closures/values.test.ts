@@ -125,6 +125,7 @@ describe("functions", () => {
       "async () => [[...g()], await h().next()]",
     ],
     ["properties of functions", "const f = Object.assign((x) => x, { unit: 'kg' })", "() => f.unit"],
+    ["names", "const f = (x) => x, o = { m() {} }", "() => [f.name, o.m.name]"],
     ["shadowed globals", "const Math = { max: () => 'mine' }", "() => Math.max()"],
     [
       "builtins",

@@ -1,0 +1,120 @@
+import { execFileSync } from "node:child_process";
+import { symlinkSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
+import { job, runJob, sum } from "croupier";
+import _ from "lodash";
+import { useCluster } from "../support/cluster.js";
+import { writeFiles } from "./harness.js";
+
+const cluster = useCluster();
+
+test("instances of a top-level and a local class cross shuffles and come back", async () => {
+  const { value } = await cluster.run(`import { job } from "croupier";
+    let rate = 1;
+    class Price { constructor(public net: number) {} gross() { return this.net * rate } }
+    export default job(async (cx) => {
+      rate = 2;
+      const bonus = 100;
+      class Order { constructor(public price: Price) {} total() { return this.price.gross() + bonus } }
+      const orders = cx.from([new Order(new Price(1))]).union(cx.range(2, 4).map((n) => new Order(new Price(n)))).repartition(3);
+      const totals = await orders.map((order) => order.total()).sortBy((total) => total).collect();
+      const back = await orders.repartition(2).collect();
+      return [totals, back.map((order) => order instanceof Order && order.price instanceof Price)];
+    });`);
+  expect(value).toEqual([
+    [102, 104, 106],
+    [true, true, true],
+  ]);
+});
+
+test("actions that run at once each see their own module variables", async () => {
+  const { value } = await cluster.run(`import { job } from "croupier";
+    let factor = 0;
+    class Scale { of(n: number) { return n * factor } }
+    export default job((cx) => Promise.all([1, 2, 3].map((k) => {
+      factor = k;
+      return cx.range(0, 40, { partitions: 40 }).map((n) => new Scale().of(n)).reduce((a, b) => a + b);
+    })));`);
+  expect(value).toEqual([780, 1560, 2340]);
+});
+
+test("a broadcast function does not bring back older module variables", async () => {
+  const { value } = await cluster.run(`import { job } from "croupier";
+    let factor = 1;
+    class Scale { of(n: number) { return n * factor } }
+    export default job((cx) => {
+      const shared = cx.broadcast({ next: (n: number) => n + 1 });
+      factor = 5;
+      return cx.from([1]).map((n) => new Scale().of(shared.value.next(n))).first();
+    });`);
+  expect(value).toBe(10);
+});
+
+test("a callback that changes what it captured fails the job", async () => {
+  const { status, stderr } = await cluster.run(
+    "async (cx) => { const out = [];\n await cx.range(0, 3).forEach((n) => { out.push(n) }) }",
+  );
+  expect(status).toBe(1);
+  expect(stderr).toMatch(/A callback changed out, which it captured \(job-\d+\.ts:3\)/);
+});
+
+describe("an inline job", () => {
+  beforeAll(() => Object.assign(process.env, { CROUPIER_TOKEN: cluster.token }));
+  const run = (inline, args = []) => runJob(inline, args, { driver: cluster.address });
+  const rates = new Map([["a", 2]]);
+  class Sale {
+    constructor(public item) {}
+    price() {
+      return rates.get(this.item) ?? 1;
+    }
+  }
+
+  test("uses the test's values, classes and imports", async () => {
+    const inline = job(async (cx, [file]) => {
+      rates.set("b", 5);
+      const sales = cx
+        .from(["a", "b", "a"])
+        .map((item) => new Sale(item))
+        .repartition(2);
+      const totals = await sales
+        .aggregateBy((sale) => _.upperCase(sale.item), { total: sum((sale) => sale.price()) })
+        .collect();
+      return [basename(file), _.sortBy(totals, 0), (await sales.first()) instanceof Sale];
+    });
+    expect(await run(inline, ["/tmp/x.csv"])).toEqual([
+      "x.csv",
+      [
+        ["A", { total: 4 }],
+        ["B", { total: 5 }],
+      ],
+      true,
+    ]);
+  });
+
+  test("fails with the test's own line", async () => {
+    const line = Number(/:(\d+):\d+\)?$/.exec(new Error().stack.split("\n")[1])[1]);
+    const fail = (row) => row.missing.field;
+    await expect(run(job((cx) => cx.from([{}]).map(fail).count()))).rejects.toThrow(`jobs.test.ts:${line + 1}`);
+  });
+
+  test("says what it cannot bring", async () => {
+    const pending = Promise.resolve();
+    await expect(run(job(() => pending))).rejects.toThrow(
+      /^pending is a Promise \(tests\/closures\/jobs\.test\.ts:\d+\)/,
+    );
+  });
+
+  test("runs from an ES module", () => {
+    const folder = join(cluster.dir, "program");
+    writeFiles(folder, {
+      "node_modules/esm/package.json": '{ "type": "module", "main": "index.js" }',
+      "node_modules/esm/index.js": "let calls = 0; export const twice = (n) => { calls++; return 2 * n };",
+      "main.mjs": `import { job, runJob } from "croupier"; import { twice } from "esm"; import { sep } from "node:path"; const k = 1;
+        console.log(await runJob(job((cx) => cx.from([2]).map((n) => sep + (twice(n) + k)).first()), [], { driver: process.argv[2] }));`,
+    });
+    symlinkSync(resolve("."), join(folder, "node_modules/croupier"));
+    expect(
+      String(execFileSync(process.execPath, [join(folder, "main.mjs"), cluster.address], { env: process.env })),
+    ).toBe("/5\n");
+  });
+});
