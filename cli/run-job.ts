@@ -2,6 +2,7 @@ import { deserialize } from "node:v8";
 import { bundleInline } from "../driver/bundle/inline.js";
 import type { Outcome, Submission } from "../driver/submitter/messages.js";
 import * as api from "../shared/api/index.js";
+import type { Job } from "../shared/api/job.js";
 import { CroupierError, UsageError } from "../shared/errors.js";
 import { ended, startChild } from "../shared/process/children.js";
 import { loadSecurity } from "./credentials.js";
@@ -30,7 +31,7 @@ export interface RunJobOptions {
  * Runs a job file as `croupier run` or `croupier submit` would, and gives its value. The value is a structured clone,
  * so instances of classes come back as plain objects. In place of a file, it takes what `job(...)` returned.
  */
-export async function runJob<T = unknown>(job: string | object, args: string[] = [], options: RunJobOptions = {}): Promise<T> {
+export async function runJob<T = unknown>(job: string | Job<T>, args: string[] = [], options: RunJobOptions = {}): Promise<T> {
   const { signal, set = {} } = options;
   const settings = Object.fromEntries(Object.entries(set).map(([name, value]) => [name, String(value)]));
   const request: JobRequest = {
@@ -56,7 +57,7 @@ const child = startChild("supervisor", { stdio: ["ignore", "inherit", "inherit",
   throw new CroupierError(outcome ? "The job was interrupted." : `The process that supervised the job ${how}.`);
 }
 
-function sourceOf(job: string | object): Pick<Submission, "file" | "inline"> {
+function sourceOf(job: string | Job): Pick<Submission, "file" | "inline"> {
   if (typeof job === "string") return { file: job };
   const inline = bundleInline(job, api);
   return { file: inline.file, inline };

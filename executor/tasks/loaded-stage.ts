@@ -49,6 +49,7 @@ export class LoadedStage {
       this.callbacks.map((callback) => this.env.readBlob(callback.blob)),
       (portable, capture) => this.revive(portable as Portable, capture),
     );
+    this.restored.activate();
   }
 
   callback({ operator }: Callback, partition: number): unknown {

@@ -1,9 +1,9 @@
-import { CroupierError } from "../errors.js";
 import type { JobBundle } from "./bundle.js";
 import { capture } from "./capture.js";
 import type { JobCode } from "./job-code.js";
 import { Program } from "./program.js";
 import { restore } from "./restore.js";
+import type { Callable } from "./values.js";
 
 /**
  * Runs the job's top level in this process. `api` is what it gets for "croupier".
@@ -34,12 +34,11 @@ export async function loadJob(
   };
 }
 
+/** Outside a job function, only `perWorker` makes anything portable. */
 function restoreInline(program: Program, inline: string): unknown {
-  const restored = restore(program, [Buffer.from(inline, "base64")], () => {
-    throw new CroupierError(
-      "An inline job cannot use a perWorker resource made outside it. Make it inside the job function.",
-    );
-  });
+  const perWorker = program.modules.resolve(["croupier", "perWorker"]) as Callable;
+  const revive = (portable: unknown) => perWorker((portable as { create: unknown }).create, portable);
+  const restored = restore(program, [Buffer.from(inline, "base64")], revive);
   restored.activate();
   return restored.values[0];
 }

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { symlinkSync } from "node:fs";
 import { basename, join, resolve } from "node:path";
-import { job, runJob, sum } from "croupier";
+import { job, perWorker, runJob, sum } from "croupier";
 import _ from "lodash";
 import { useCluster } from "../support/cluster.js";
 import { writeFiles } from "./harness.js";
@@ -61,6 +61,7 @@ test("a callback that changes what it captured fails the job", async () => {
 describe("an inline job", () => {
   beforeAll(() => Object.assign(process.env, { CROUPIER_TOKEN: cluster.token }));
   const run = (inline, args = []) => runJob(inline, args, { driver: cluster.address });
+  const upper = perWorker(() => _.upperCase);
   const rates = new Map([["a", 2]]);
   class Sale {
     constructor(public item) {}
@@ -77,7 +78,7 @@ describe("an inline job", () => {
         .map((item) => new Sale(item))
         .repartition(2);
       const totals = await sales
-        .aggregateBy((sale) => _.upperCase(sale.item), { total: sum((sale) => sale.price()) })
+        .aggregateBy((sale) => upper()(sale.item), { total: sum((sale) => sale.price()) })
         .collect();
       return [basename(file), _.sortBy(totals, 0), (await sales.first()) instanceof Sale];
     });
