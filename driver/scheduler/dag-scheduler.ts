@@ -136,14 +136,16 @@ export class DagScheduler {
     return reach(roots, (stage) => !stage.shuffle || !this.tracker.isComplete(stage));
   }
 
-  /** Tidying up waits until no other result task of the job can still write. */
+  /** Output is published or tidied up only once the job's killed tasks have stopped, since they could still write. */
   private mustWait({ goal, jobId }: Request): boolean {
-    if (goal.kind !== "cleanUp") return false;
-    const isOther = (other?: Request) => other?.jobId === jobId && other.goal.kind !== "cleanUp";
-    return (
-      [...this.requests.values()].some(isOther) ||
-      [...this.attempts.byId.values()].some(({ set }) => isOther(set.request))
-    );
+    if (goal.kind === "capacity" || (goal.kind !== "cleanUp" && goal.stage.id >= 0)) return false;
+    for (const other of this.requests.values()) {
+      if (goal.kind === "cleanUp" && other.jobId === jobId && other.goal.kind !== "cleanUp") return true;
+    }
+    for (const { set } of this.attempts.byId.values()) {
+      if (set.request?.jobId === jobId && !this.requests.has(set.request.id)) return true;
+    }
+    return false;
   }
 
   private answerIfMet(request: Request): void {

@@ -152,6 +152,18 @@ describe("failed tasks", () => {
     for (const task of story.running.toReversed()) story.finish(task);
     expect([accepted(0).length, story.sent("kill").length]).toEqual([4, kills]);
   });
+
+  test("output is published only when the loser of a race has stopped", () => {
+    story = new Story({ X: 1, Y: 1 }, { "task.speculation": "true" });
+    const jobId = story.compute(resultStage(0, 2));
+    story.finish("0.1");
+    story.wait(1000);
+    story.finish(story.running[1]);
+    story.request({ kind: "compute", stage: resultStage(-1, 1) }, { jobId });
+    expect(story.where()).toEqual(["0.0@X"]);
+    story.fail("0.0", FailureKind.KILLED);
+    story.finish("-1.0");
+  });
 });
 
 describe("lost executors", () => {
