@@ -66,7 +66,17 @@ export class TaskSet {
     return [...this.live.values()].flat();
   }
 
+  /** Tasks that share a rate limit. They are neither copied nor queued. */
+  private get limited(): boolean {
+    return this.stage.maxRunningTasks !== undefined;
+  }
+
+  private get full(): boolean {
+    return this.live.size >= (this.stage.maxRunningTasks ?? Number.POSITIVE_INFINITY);
+  }
+
   get hasWork(): boolean {
+    if (this.full) return false;
     for (const partition of this.again) if (partition < this.limit) return true;
     return this.nextFresh() !== undefined || this.stragglers.size > 0;
   }
@@ -96,6 +106,7 @@ export class TaskSet {
 
   /** The best partition to start on an executor. `avoid` tells when one is better left to another. */
   next(executor: Executor, onlyNear: boolean, avoid: (tried: Set<Executor>, sinceMs: number) => boolean) {
+    if (this.full) return undefined;
     // A stream's reader waits for the lowest partition.
     for (const partition of this.streaming ? [...this.again].sort((a, b) => a - b) : this.again) {
       const trouble = this.troubles.get(partition);
@@ -123,7 +134,7 @@ export class TaskSet {
 
   /** How many tasks a slot should hold: enough to hide the round trip, and never more than its share of the rest. */
   queueDepth(slots: number): number {
-    if (this.taskMs === undefined || this.streaming) return 1;
+    if (this.taskMs === undefined || this.streaming || this.limited) return 1;
     return Math.floor(Math.min(MOST_QUEUED, QUEUE_MS / this.taskMs, this.pendingCount / slots));
   }
 
@@ -176,7 +187,7 @@ export class TaskSet {
   findStragglers(nowMs: number): void {
     const durations = this.durationsMs;
     const enough = Math.max(1, Math.floor((durations.length + this.live.size) * SPECULATION.quantile));
-    if (this.streaming || this.hasWork || durations.length < enough) return;
+    if (this.streaming || this.limited || this.hasWork || durations.length < enough) return;
     const median = durations.sort((a, b) => a - b)[durations.length >> 1];
     const slowMs = Math.max(SPECULATION.leastMs, median * SPECULATION.multiplier);
     for (const [partition, attempts] of this.live) {

@@ -99,3 +99,12 @@ test("a stream runs only a few partitions ahead, and gives up the furthest for a
   story.finish("1.0");
   expect(story.where()).toEqual(["0.0@X"]);
 });
+
+test("tasks that share a rate limit never outnumber its lanes", () => {
+  const story = new Story({ X: 4 });
+  story.compute({ ...resultStage(0, 50), maxRunningTasks: 2 });
+  while (story.launched.length < 50) {
+    expect(story.running).toHaveLength(2);
+    story.finish(story.running[0], { durationMs: 0.1 });
+  }
+});

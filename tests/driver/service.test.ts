@@ -200,7 +200,8 @@ test("accumulators and the report count each partition once, and leave housekeep
   });
   report(success(await nextTask()));
   const runMap = (task) => {
-    const accumulators = [{ accumulatorId: 4, operator: "map", partition: 0, value: 7 }];
+    const accumulators = [{ accumulatorId: 4, operator: "map", partition: 0, value: 7, partial: false }];
+    accumulators.push({ ...accumulators[0], value: 1, partial: true });
     const skipped = { count: 2, examples: ["a.csv:3"] };
     report(success(task, { mapStatus: mapStatus(task), accumulators, skipped }, { rowsRead: 5, rowsWritten: 3 }));
     return { shuffleId: 0, mapIndex: 0, mapId: task.attemptId, unreachable: false };

@@ -133,6 +133,7 @@ export class SimulatedApplication {
         ? mapStage(id, taskCount, parents, { cached: world.chance(0.2) })
         : resultStage(id, taskCount, parents)),
       task: (mapIndex: number) => ({ input: "", blobIds: [], near: near && { stage: near, mapIndex } }),
+      maxRunningTasks: world.chance(0.1) ? world.int(1, 2) : undefined,
       taskMs: world.pick([1, 30, 150]),
       random: world.chance(0.3),
       doomed: world.chance(0.015),
