@@ -1,4 +1,5 @@
 // Sorting, and the operators that see each key's values together: all of them are the one external sorter.
+import { getHeapStatistics } from "node:v8";
 import { formatBytes } from "../../shared/bytes.js";
 import { CroupierError } from "../../shared/errors.js";
 import type { Bytes } from "../../shared/rows/bytes.js";
@@ -47,10 +48,12 @@ export async function sortSides(first: Stream<Bytes>, second: () => Promise<Stre
 }
 
 const HEAP_BYTES_PER_BYTE = 3;
+/** Leaves room on the heap for the array to grow, and for what the callback makes of it. */
+const GROUP_LIMIT_BYTES = getHeapStatistics().heap_size_limit / 3;
 const BATCH_HEAP_BYTES = 256 * 1024;
 
 /** `[key, values]`, or for two sides `[key, [left, right]]`. */
-export function* groupArrays(groups: GroupCursor, twoSides: boolean, limitBytes: number): Generator<unknown[]> {
+export function* groupArrays(groups: GroupCursor, twoSides: boolean): Generator<unknown[]> {
   const { record } = groups;
   let rows = [];
   let batchBytes = 0;
@@ -61,7 +64,7 @@ export function* groupArrays(groups: GroupCursor, twoSides: boolean, limitBytes:
     let bytes = 0;
     while (groups.next()) {
       bytes += 8 + (record.end - record.valueAt) * HEAP_BYTES_PER_BYTE;
-      if (bytes > limitBytes) throw tooLarge(key, twoSides, limitBytes);
+      if (bytes > GROUP_LIMIT_BYTES) throw tooLarge(key, twoSides);
       (twoSides && isSecondSide(record) ? others : values).push(groups.value());
     }
     rows.push([key, twoSides ? [values, others] : values]);
@@ -74,10 +77,10 @@ export function* groupArrays(groups: GroupCursor, twoSides: boolean, limitBytes:
   yield rows;
 }
 
-function tooLarge(key: unknown, twoSides: boolean, limitBytes: number): CroupierError {
+function tooLarge(key: unknown, twoSides: boolean): CroupierError {
   const advice = twoSides ? "a join or mapGroups, which stream" : "mapGroups, which streams them, or reduceByKey";
   return new CroupierError(
-    `The values of the key ${describeValue(key)} would take over ${formatBytes(limitBytes)} as one array, ` +
+    `The values of the key ${describeValue(key)} would take over ${formatBytes(GROUP_LIMIT_BYTES)} as one array, ` +
       `which is more than a task may hold. Use ${advice}; or raise --memory.`,
   );
 }

@@ -72,7 +72,7 @@ export async function open(operator: Operator, split: Split, task: TaskContext):
     case "group":
       return group(operator, await pairs(0), partition, task);
     case "cogroup":
-      return rowsOf(groupArrays(await sortSides(await pairs(0), () => pairs(1), memory), true, task.groupLimitBytes));
+      return rowsOf(groupArrays(await sortSides(await pairs(0), () => pairs(1), memory), true));
     case "join": {
       const build = split.build as number;
       const shared = operator.broadcast ? task.sharedTable(operator) : undefined;
@@ -102,8 +102,7 @@ async function group(
   task: TaskContext,
 ) {
   const { memory } = task;
-  if (!grouping.fn)
-    return rowsOf(groupArrays(new GroupCursor(await sort(input, memory), memory.codec), false, task.groupLimitBytes));
+  if (!grouping.fn) return rowsOf(groupArrays(new GroupCursor(await sort(input, memory), memory.codec), false));
   const { each, sortBy } = task.callback<{ each: Fn; sortBy?: Fn }>(grouping.fn, partition);
   const secondKey: SecondKeyOf | undefined = sortBy && ((record, reader) => sortBy(reader.value(record)));
   const groups = new GroupCursor(await sort(input, memory, secondKey), memory.codec, sortBy ? "any" : "none");

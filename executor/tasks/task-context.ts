@@ -38,8 +38,6 @@ export class TaskContext {
   readonly partition: number;
   readonly attempt: number;
   readonly lanes: number;
-  /** What one group's array may take on the heap. */
-  readonly groupLimitBytes: number;
   /** An action that needs only the first rows stopped before the last. */
   stoppedEarly = false;
   private readonly closers: (() => void)[] = [];
@@ -54,12 +52,10 @@ export class TaskContext {
   ) {
     const { settings, taskMemoryBytes, executorId, temporaryDir } = env;
     const { metrics, skipped } = this;
-    const totalBytes = Math.min(taskMemoryBytes, settings["task.memoryBytes"] || taskMemoryBytes);
-    const budgetBytes = Math.min(MAX_BUDGET_BYTES, totalBytes / Math.max(1, stage.holders));
+    const budgetBytes = Math.min(MAX_BUDGET_BYTES, taskMemoryBytes / Math.max(1, stage.holders));
     this.partition = description.partition;
     this.attempt = description.attempt;
     this.lanes = stage.lanes;
-    this.groupLimitBytes = taskMemoryBytes;
     let paths = 0;
     this.memory = {
       budgetBytes,

@@ -41,7 +41,10 @@ const hash = (value) => [...show(value).slice(0, 60)].reduce((h, c) => (h * 31 +
 function identity(key) {
   if (key instanceof Uint8Array) return `bytes ${[...key]}`;
   if (Array.isArray(key)) return `[${key.map(identity)}]`;
-  if (key?.constructor === Object) return `{${Object.keys(key).sort().map((name) => `${name}:${identity(key[name])}`)}}`;
+  if (key?.constructor === Object)
+    return `{${Object.keys(key)
+      .sort()
+      .map((name) => `${name}:${identity(key[name])}`)}}`;
   return show(key === 0 ? 0 : key);
 }
 
@@ -80,13 +83,34 @@ const bySortKey = (a, b) => {
 
 /** [dataset, array, what happens to the order]. `c` has the random choices, and `o` the other input. */
 const OPERATORS = {
-  map: (d, r) => [d.map(([k, v]) => [hash(v) % 40, [identity(k), v]]), r.map(([k, v]) => [hash(v) % 40, [identity(k), v]]), "kept"],
+  map: (d, r) => [
+    d.map(([k, v]) => [hash(v) % 40, [identity(k), v]]),
+    r.map(([k, v]) => [hash(v) % 40, [identity(k), v]]),
+    "kept",
+  ],
   filter: (d, r) => [d.filter(([, v]) => hash(v) % 4 > 0), r.filter(([, v]) => hash(v) % 4 > 0), "kept"],
-  flatMap: (d, r) => [d.flatMap((row) => Array(hash(row[1]) % 3).fill(row)), r.flatMap((row) => Array(hash(row[1]) % 3).fill(row)), "kept"],
+  flatMap: (d, r) => [
+    d.flatMap((row) => Array(hash(row[1]) % 3).fill(row)),
+    r.flatMap((row) => Array(hash(row[1]) % 3).fill(row)),
+    "kept",
+  ],
   mapValues: (d, r) => [d.mapValues((v) => ({ v })), r.map(([k, v]) => [k, { v }]), "kept"],
-  flatMapValues: (d, r) => [d.flatMapValues((v) => [v, 1]), r.flatMap(([k, v]) => [[k, v], [k, 1]]), "kept"],
+  flatMapValues: (d, r) => [
+    d.flatMapValues((v) => [v, 1]),
+    r.flatMap(([k, v]) => [
+      [k, v],
+      [k, 1],
+    ]),
+    "kept",
+  ],
   keyBy: (d, r) => [d.values().keyBy(hash), r.map(([, v]) => [hash(v), v]), "kept"],
-  mapPartitions: (d, r) => [d.mapPartitions(function* (rows) { yield* rows; }), r, "kept"],
+  mapPartitions: (d, r) => [
+    d.mapPartitions(function* (rows) {
+      yield* rows;
+    }),
+    r,
+    "kept",
+  ],
   mapAsync: (d, r) => [d.mapAsync(async (row) => row, { concurrency: 3 }), r, "kept"],
   batch: (d, r) => [d.batch(7).flatMap((rows) => rows), r, "kept"],
   sample: (d, r) => [d.sample(1), r, "kept"],
@@ -103,21 +127,42 @@ const OPERATORS = {
   partitionBy: (d, r, c) => [d.partitionBy(c.options), r],
   partitioner: (d, r, c) => [d.partitionBy({ partitions: c.n, partitioner: (k, n) => hash(identity(k)) % n }), r],
   sortBy: (d, r, c) => [d.sortBy(sortKey, c.options), r.toSorted(bySortKey), "kept"],
-  descending: (d, r, c) => [d.sortBy(sortKey, { ...c.options, descending: true }), r.toSorted((a, b) => bySortKey(b, a)), "kept"],
+  descending: (d, r, c) => [
+    d.sortBy(sortKey, { ...c.options, descending: true }),
+    r.toSorted((a, b) => bySortKey(b, a)),
+    "kept",
+  ],
   sortByKey: (d, r, c) => [d.sortByKey(c.options), r],
   sortWithin: (d, r) => [d.sortWithinPartitions(([k]) => k), r],
   reduceByKey: (d, r, c) => [d.mapValues(hash).reduceByKey((a, b) => a + b, c.options), perKey(r, total)],
   aggregateByKey: (d, r, c) => [
-    d.aggregateByKey(() => [], (a, v) => (a.push(v) ? a : a), (a, b) => a.concat(b), c.options).mapValues(bag),
+    d
+      .aggregateByKey(
+        () => [],
+        (a, v) => (a.push(v) ? a : a),
+        (a, b) => a.concat(b),
+        c.options,
+      )
+      .mapValues(bag),
     perKey(r, bag),
   ],
   combineByKey: (d, r, c) => [
-    d.combineByKey((v) => ({ n: hash(v) }), (a, v) => ({ n: a.n + hash(v) }), (a, b) => ({ n: a.n + b.n }), c.options),
+    d.combineByKey(
+      (v) => ({ n: hash(v) }),
+      (a, v) => ({ n: a.n + hash(v) }),
+      (a, b) => ({ n: a.n + b.n }),
+      c.options,
+    ),
     perKey(r, (values) => ({ n: total(values) })),
   ],
   groupByKey: (d, r, c) =>
-    c.ordered ? [d.groupByKey(c.options), perKey(r, (values) => values)] : [d.groupByKey(c.options).mapValues(bag), perKey(r, bag)],
-  groupBy: (d, r, c) => [d.groupBy(([k]) => k, c.options).mapValues((rows) => rows.length), perKey(r, (values) => values.length)],
+    c.ordered
+      ? [d.groupByKey(c.options), perKey(r, (values) => values)]
+      : [d.groupByKey(c.options).mapValues(bag), perKey(r, bag)],
+  groupBy: (d, r, c) => [
+    d.groupBy(([k]) => k, c.options).mapValues((rows) => rows.length),
+    perKey(r, (values) => values.length),
+  ],
   mapGroups: (d, r, c) => [
     d.mapGroups((_, values) => [...values].map(hash), { ...c.options, sortBy: hash }),
     perKey(r, (values) => values.map(hash).sort((a, b) => a - b)),
@@ -125,7 +170,13 @@ const OPERATORS = {
   flatMapGroups: (d, r, c) => [d.flatMapGroups((k, values) => [...values].map((v) => [k, v]), c.options), r],
   aggregateBy: (d, r, c) => {
     const of = ([, v]) => hash(v);
-    const fields = { n: count(), sum: sum(of), min: min(of), max: max(of), ...(c.n % 2 && { kinds: countDistinct(of) }) };
+    const fields = {
+      n: count(),
+      sum: sum(of),
+      min: min(of),
+      max: max(of),
+      ...(c.n % 2 && { kinds: countDistinct(of) }),
+    };
     const expected = (hashes) => ({
       ...{ n: hashes.length, sum: hashes.reduce((a, b) => a + b), min: Math.min(...hashes), max: Math.max(...hashes) },
       ...(c.n % 2 && { kinds: new Set(hashes).size }),
@@ -176,7 +227,12 @@ function randomPlan(cx, seed) {
     const [name, input, other] = [pick(Object.keys(OPERATORS)), made.at(-1), pick(made)];
     const options = pick([{}, {}, { partitions: 1 }, { partitions: 3 }]);
     const join = { ...options, strategy: pick(["auto", "auto", "shuffle", "broadcast"]) };
-    const [dataset, rows, order] = OPERATORS[name](input.dataset, input.rows, { n: 1 + below(6), options, join, ordered: input.ordered }, other);
+    const [dataset, rows, order] = OPERATORS[name](
+      input.dataset,
+      input.rows,
+      { n: 1 + below(6), options, join, ordered: input.ordered },
+      other,
+    );
     const text = `${input.text}.${name}(${JSON.stringify(join)}, ${made.indexOf(other)})`;
     if (rows.length < 3000) made.push({ dataset, rows, ordered: input.ordered && order === "kept", text });
   }
@@ -192,7 +248,10 @@ export default job(async (cx, [firstSeed, seeds]) => {
       return ordered ? shown : shown.sort();
     };
     const [actual, expected] = [await dataset.collect().then(lines, (error) => [error.message]), lines(rows)];
-    const at = actual.length < expected.length ? expected.findIndex((line, i) => line !== actual[i]) : actual.findIndex((line, i) => line !== expected[i]);
+    const at =
+      actual.length < expected.length
+        ? expected.findIndex((line, i) => line !== actual[i])
+        : actual.findIndex((line, i) => line !== expected[i]);
     if (at >= 0) faults.push({ seed, text, actual: actual[at]?.slice(0, 300), expected: expected[at]?.slice(0, 300) });
   }
   return faults;
