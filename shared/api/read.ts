@@ -41,6 +41,7 @@ const CSV: Record<keyof CsvOptions, Rule> = {
   header: either(FLAG, NAMES),
   skipRows: { expected: "a whole number", accepts: (value) => Number.isInteger(value) && (value as number) >= 0 },
   decimal: oneOf(".", ","),
+  nulls: NAMES,
   dateFormat: {
     expected: 'a pattern of yyyy, MM or MMM, and dd, perhaps with HH or hh, mm, ss, SSS, a and X, such as "dd/MM/yyyy"',
     accepts: (value) => typeof value === "string" && compileDateFormat(value) !== undefined,

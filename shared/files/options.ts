@@ -64,6 +64,8 @@ export interface CsvOptions extends ParseOptions {
   decimal?: "." | ",";
   /** How dates are written, such as `"dd/MM/yyyy HH:mm"`. ISO 8601 by default. */
   dateFormat?: string;
+  /** What else means `null` in a column whose type ends with `?`, such as `["NA"]`. */
+  nulls?: readonly string[];
 }
 
 /** Options of `read.parquet`. */

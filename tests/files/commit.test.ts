@@ -71,7 +71,7 @@ test("if publishing always fails, there is no _SUCCESS, nor the folders made for
 
 test("a record of publishing that points outside the folder is not obeyed", async () => {
   const publication = JSON.stringify({ moves: [], old: ["../precious"] });
-  const parent = folderOf({ precious: "x", "out/_temporary/1/publication.json": publication });
+  const parent = folderOf({ precious: "x", "out/_temporary/0123abcd/publication.json": publication });
   await expect(prepare(`${parent}/out`)).rejects.toThrow(/not output parts/);
   expect(existsSync(`${parent}/precious`)).toBe(true);
 });
@@ -95,9 +95,21 @@ describe("overwrite", () => {
 
   test("takes over from Spark, and from a job that died", async () => {
     const part = "part-00000-3f1c-c000.snappy.parquet";
-    const folder = folderOf({ [part]: "", [`.${part}.crc`]: "", _SUCCESS: "", "_temporary/dead/0.part": "" });
+    const folder = folderOf({
+      [part]: "",
+      [`.${part}.crc`]: "",
+      _SUCCESS: "",
+      "_temporary/0123abcd/0.part": "",
+      "_temporary/0123abcd/started": "",
+    });
     await write([["a"]]).text(folder, { overwrite: true });
     expect(treeOf(folder)).toEqual(["_SUCCESS", "part-00000.txt"]);
+  });
+
+  test("leaves alone a _temporary folder that it did not make", async () => {
+    const folder = folderOf({ "_temporary/mine.txt": "" });
+    await write([["a"]]).text(folder);
+    expect(treeOf(folder)).toContain("_temporary/mine.txt");
   });
 
   test.each(["notes.txt", ".git/config", "part-list.txt", "backup/part-00000.txt"])(

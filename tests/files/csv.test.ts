@@ -62,6 +62,7 @@ describe("files as they are really saved", () => {
     ["empty rows", '\n,,\nid,name,price\n\n1,5" nail,0.5\n,,\n  \n2,Zoë,\n\n'],
     ["titles", 'Prices, 2026\n"As of\nMay";;\n\nid;name;price\n1;5" nail;0.5\n2;Zoë;\n'],
     ["another case, padding and order", ' Price ,extra,NAME,Id\n 0.5 ,x,5" nail, 1\n,y,Zoë,2\n'],
+    ["spaces after delimiters", 'id, "name", price, more\n1, "5"" nail", 0.5, "x\n3, y, 4, z"\n2,  Zoë, ,\n'],
     ["trailing delimiters", 'id,name,price,\n1,5" nail,0.5,,\n2,Zoë,\n'],
     ["every cell quoted", '"id","name","price"\n"1","5"" nail","0.5"\n"2","Zoë",""\n'],
   ])("%s", async (_, csv) => {
@@ -115,6 +116,7 @@ describe("cells", () => {
     ["3/04/2026", "date", { dateFormat: "dd/MM/yyyy" }, new Date("2026-04-03")],
     ["Mar 4, 99 12:05 am", "date", { dateFormat: "MMM d, yy h:mm a" }, new Date("1999-03-04T00:05Z")],
     [" ", "date?", {}, null],
+    ["-999", "int?", { nulls: ["-999"] }, null],
     ['"Big" Joe', "string", {}, '"Big" Joe'],
   ])("%s as %s", async (text, type, options, value) => expect(await cell(text, type, options)).toEqual(value));
 
@@ -128,6 +130,7 @@ describe("cells", () => {
     ["", "int", /empty.*"int\?"/],
     ["2026-02-30", "date", /not a real/],
     ["03/04/2026", "date", /dateFormat/],
+    ["NA", "float", /nulls: \["NA"\]/],
     ["maybe", "boolean", /not true, false/],
   ])("%j is no %s", async (text, type, message) => {
     await expect(cell(text, type)).rejects.toThrow(message);

@@ -136,14 +136,22 @@ describe("partitionBy", () => {
     expect((await read[format](`${parent}/out`)).sort((a, b) => a.v - b.v)).toEqual(rows);
   });
 
-  test.each(["csv", "parquet"])("writes many folders of %s in little memory, each in order", async (format) => {
-    const rows = Array.from({ length: 6000 }, (_, i) => ({ v: `row ${i}`, a: `${i % 5}`, b: `${i % 7}` }));
+  test.each([
+    ["csv", 170_000, false],
+    ["csv", 30_000, true],
+    ["parquet", 200_000, true],
+  ])("writes many folders of %s in %i bytes of memory, each in order", async (format, memoryBytes, moreFiles) => {
+    const rows = Array.from({ length: 2000 }, (_, i) => ({
+      v: `row ${i}`.padEnd(99, "."),
+      a: `${i % 5}`,
+      b: `${i % 7}`,
+    }));
     const folder = newFolder();
-    const result = await write([rows], newContext({ memoryBytes: 30_000 }))[format](folder, {
+    const result = await write([rows], newContext({ memoryBytes }))[format](folder, {
       partitionBy: ["a", "b"],
       compression: "gzip",
     });
-    expect(result).toEqual({ rows: 6000, files: 35 });
+    expect([result.rows, result.files > 35]).toEqual([2000, moreFiles]);
     expect(await read[format](folder)).toEqual(rows.toSorted((x, y) => x.a - y.a || x.b - y.b));
   });
 

@@ -44,7 +44,9 @@ export const disk: Store = {
         const name = subfolder + entry;
         const path = within(folder, name);
         const stats = followLinks ? fs.statSync(path, { throwIfNoEntry: false }) : fs.lstatSync(path);
-        if (!stats) throw new StorageFault(`${path} is a link that leads nowhere`);
+        if (!stats && fs.lstatSync(path, { throwIfNoEntry: false }))
+          throw new StorageFault(`${path} is a link that leads nowhere`);
+        if (!stats) throw new Error(`${path} vanished while its folder was being listed.`);
         if (stats.isDirectory()) visit(`${name}/`);
         else {
           if (followLinks) checkRegular(path, stats);

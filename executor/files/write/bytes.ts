@@ -7,13 +7,15 @@ export class Bytes {
   length = 0;
 
   reserve(count: number): Buffer {
-    if (this.length + count > this.buffer.length) {
-      const larger = Buffer.allocUnsafeSlow(Math.max(2 * this.buffer.length, this.length + count));
-      this.buffer.copy(larger, 0, 0, this.length);
-      this.buffer = larger;
-      this.#view = new DataView(larger.buffer);
-    }
+    if (this.length + count > this.buffer.length) this.#grow(count);
     return this.buffer;
+  }
+
+  #grow(count: number): void {
+    const larger = Buffer.allocUnsafeSlow(Math.max(2 * this.buffer.length, this.length + count));
+    this.buffer.copy(larger, 0, 0, this.length);
+    this.buffer = larger;
+    this.#view = new DataView(larger.buffer);
   }
 
   byte(code: number): void {
@@ -28,6 +30,13 @@ export class Bytes {
 
   setInt32(at: number, value: number): void {
     this.#view.setInt32(at, value, true);
+  }
+
+  /** Appends the first `length` bytes of `words`. For a few bytes, this is quicker than `append`. */
+  words(words: Int32Array, length: number): void {
+    this.reserve(4 * words.length);
+    for (let index = 0; index < words.length; index++) this.setInt32(this.length + 4 * index, words[index]);
+    this.length += length;
   }
 
   float64(value: number): void {

@@ -54,7 +54,8 @@ export function prepareOutput(
       }
       await replacedFiles(store, target, new Set());
       // Clear up after jobs that died. Writers of different partitions may share a folder, so they leave it be.
-      if (options.overwrite !== "partitions") await store.removeFolder(within(folder, TEMPORARY));
+      const markers = options.overwrite === "partitions" ? [] : await stagingFiles(store, folder, MARKER);
+      for (const { path } of markers) await store.removeFolder(dirname(path));
     }
     const prepared = { target, id, created: await store.makeFolder(folder) };
     await store.makeFolder(stagedPath(prepared));
@@ -183,9 +184,14 @@ async function removeStaging(store: Store, folder: string, staging: string): Pro
 }
 
 /** While there is one, the folder may hold a mixture of old and new parts. */
-export async function unfinishedPublications(store: Store, folder: string): Promise<StoredFile[]> {
+export function unfinishedPublications(store: Store, folder: string): Promise<StoredFile[]> {
+  return stagingFiles(store, folder, PUBLICATION);
+}
+
+/** The file of this name in each staging folder. Whatever else is in `_temporary` is not Croupier's. */
+async function stagingFiles(store: Store, folder: string, fileName: string): Promise<StoredFile[]> {
   const files = await store.list(within(folder, TEMPORARY), { skip: (name) => name.endsWith(".part") });
-  return files.filter(({ name }) => name.endsWith(`/${PUBLICATION}`));
+  return files.filter(({ name }) => /^[\da-f]{8}\//.test(name) && name.slice(9) === fileName);
 }
 
 async function readPublication(file: StoredFile): Promise<Publication> {

@@ -7,16 +7,22 @@ import { StreamEncoder } from "./stream-encoder.js";
 
 const ESCAPED = specialCharacters(/[^ -\x7f]|["\\]/);
 const DEEPEST = 1000;
+const KEPT_KEYS = 32;
 const NO_FIELDS: readonly string[] = [];
 const hasOwn = Object.prototype.hasOwnProperty;
 
 /** Writes what `JSON.stringify` would, but faster, with bigints, and refusing what that would turn into `null` or `{}`. */
 export class JsonLinesEncoder extends StreamEncoder {
+  /** The first keys written, in order and encoded. Later rows likely have the same. */
+  readonly #keys: { key: string; words: Int32Array; length: number }[] = [];
+  #keysWritten = 0;
+
   constructor(private readonly partitionBy: readonly string[]) {
     super();
   }
 
   protected write(row: unknown): void {
+    this.#keysWritten = 0;
     if (this.partitionBy.length > 0) this.#object(row as Fields, this.partitionBy, 0);
     else this.#value(row, 0);
     this.out.byte(Code.Lf);
@@ -65,8 +71,7 @@ export class JsonLinesEncoder extends StreamEncoder {
         name = key;
         out.byte(separator);
         separator = Code.Comma;
-        this.#string(key);
-        out.byte(Code.Colon);
+        this.#key(key);
         this.#value(value, depth);
       }
     } catch (error) {
@@ -75,6 +80,23 @@ export class JsonLinesEncoder extends StreamEncoder {
     }
     if (separator === Code.OpenBrace) out.byte(Code.OpenBrace);
     out.byte(Code.CloseBrace);
+  }
+
+  #key(key: string): void {
+    const position = this.#keysWritten++;
+    const known = position < this.#keys.length ? this.#keys[position] : undefined;
+    if (known?.key === key) {
+      this.out.words(known.words, known.length);
+      return;
+    }
+    const start = this.out.length;
+    this.#string(key);
+    this.out.byte(Code.Colon);
+    if (known || position >= KEPT_KEYS) return;
+    const length = this.out.length - start;
+    const words = new Int32Array(Math.ceil(length / 4));
+    this.out.buffer.copy(new Uint8Array(words.buffer), 0, start, start + length);
+    this.#keys.push({ key, words, length });
   }
 
   #string(text: string): void {

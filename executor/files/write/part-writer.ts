@@ -55,7 +55,7 @@ interface Branch {
 
 /** S3 copies at most 5 GB at once. A checkpoint's partition, though, must stay in one file. */
 const FILE_LIMIT_BYTES = 4 * GB;
-const SUBFOLDER_LIMIT = 50_000;
+const FILE_COUNT_LIMIT = 100_000;
 const LONGEST_NAME_BYTES = 255;
 
 export async function openPartWriter(
@@ -137,14 +137,7 @@ class StagingWriter implements PartWriter {
     try {
       for (const output of this.#due) await this.#drain(output);
       this.#due.clear();
-      if (this.#single) return;
-      this.#heldBytes = this.#outputs.reduce((sum, { encoder }) => sum + encoder.heldBytes, 0);
-      if (this.#heldBytes <= this.context.memoryBytes) return;
-      for (const output of this.#outputs) {
-        await this.#drain(output);
-        output.encoder.shrink();
-      }
-      this.#heldBytes = 0;
+      if (!this.#single && this.#countHeld() > this.context.memoryBytes) await this.#makeRoom();
     } catch (error) {
       throw this.#explain(error);
     }
@@ -165,6 +158,23 @@ class StagingWriter implements PartWriter {
   async abort(): Promise<void> {
     // Whatever stays is removed with the staging folder.
     await Promise.allSettled(this.#files.map(({ writer }) => writer.discard()));
+  }
+
+  #countHeld(): number {
+    this.#heldBytes = this.#outputs.reduce((sum, { encoder }) => sum + encoder.heldBytes, 0);
+    return this.#heldBytes;
+  }
+
+  /** Writes out every subfolder's rows. If even idle encoders take too much, ends their files: more will follow. */
+  async #makeRoom(): Promise<void> {
+    for (const output of this.#outputs) {
+      await this.#drain(output);
+      output.encoder.shrink();
+    }
+    if (this.#countHeld() <= this.context.memoryBytes / 2) return;
+    for (const output of this.#outputs.splice(0)) if (output.file) await this.#endFile(output);
+    this.#root.children.clear();
+    this.#heldBytes = 0;
   }
 
   #outputFor(row: unknown): Output {
@@ -188,13 +198,14 @@ class StagingWriter implements PartWriter {
   }
 
   #open(subfolder: string): Output {
-    if (this.#outputs.length === SUBFOLDER_LIMIT) {
+    if (this.#files.length + this.#outputs.length > FILE_COUNT_LIMIT) {
       throw new Unwritable(
-        `partitionBy gives one task over ${SUBFOLDER_LIMIT} subfolders. Choose fields with fewer values`,
+        `one task would write over ${FILE_COUNT_LIMIT} files. Choose partitionBy fields with fewer values, or clusterBy them first`,
       );
     }
     const output = { subfolder, encoder: this.newEncoder(), rowsHeld: 0 };
     this.#outputs.push(output);
+    this.#heldBytes += output.encoder.heldBytes;
     return output;
   }
 

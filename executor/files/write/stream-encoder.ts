@@ -3,6 +3,7 @@ import { Bytes } from "./bytes.js";
 import type { Encoder } from "./encoder.js";
 
 const WRITE_BYTES = 256 * KB;
+const OVERHEAD_BYTES = 2 * KB;
 
 /** A format whose file is its rows, one after another. */
 export abstract class StreamEncoder implements Encoder {
@@ -11,7 +12,7 @@ export abstract class StreamEncoder implements Encoder {
   protected abstract write(row: unknown): void;
 
   get heldBytes(): number {
-    return this.out.buffer.length;
+    return OVERHEAD_BYTES + this.out.buffer.length;
   }
 
   add(row: unknown): boolean {

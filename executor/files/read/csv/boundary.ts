@@ -8,6 +8,7 @@ import { KB, MB } from "../../../../shared/bytes.js";
 import { Code } from "../../codes.js";
 import type { Content } from "../content.js";
 import { lineBlocks, lineStartFrom, nextLineStart, RecordTooLong } from "../window.js";
+import type { Dialect } from "./cursor.js";
 
 export const RECORD_LIMIT_BYTES = 16 * MB;
 
@@ -17,13 +18,12 @@ class Quotes {
 
   constructor(
     public inside: boolean,
-    private readonly delimiter: number,
+    private readonly dialect: Dialect,
   ) {}
 
   pass(lines: Buffer): void {
     for (let at = lines.indexOf(Code.Quote); at >= 0; at = lines.indexOf(Code.Quote, at + 1)) {
-      const before = lines[at - 1];
-      if (!this.inside) this.inside = at === 0 || before === this.delimiter || before === Code.Lf || before === Code.Cr;
+      if (!this.inside) this.inside = this.#startsCell(lines, at);
       else if (lines[at + 1] === Code.Quote) at++;
       else {
         this.inside = false;
@@ -31,12 +31,19 @@ class Quotes {
       }
     }
   }
+
+  #startsCell(lines: Buffer, at: number): boolean {
+    if (at === 0 || lines[at - 1] === Code.Lf || lines[at - 1] === Code.Cr) return true;
+    let before = at - 1;
+    if (this.dialect.spaced) while (before > 0 && lines[before] === Code.Space) before--;
+    return lines[before] === this.dialect.delimiter;
+  }
 }
 
 export async function recordStartFrom(
   content: Content,
   offset: number,
-  { dataStart, delimiter }: { dataStart: number; delimiter: number },
+  { dataStart, ...dialect }: Dialect & { dataStart: number },
 ): Promise<number> {
   if (offset <= dataStart) return dataStart;
   const lineStart = await lineStartFrom(content, offset, RECORD_LIMIT_BYTES);
@@ -44,8 +51,8 @@ export async function recordStartFrom(
   for (let back = 16 * KB; ; back = Math.max(4 * back, RECORD_LIMIT_BYTES + 64 * KB)) {
     const certain = offset - back <= dataStart;
     const from = certain ? dataStart : await lineStartFrom(content, offset - back, RECORD_LIMIT_BYTES);
-    const between = new Quotes(false, delimiter);
-    const quoted = new Quotes(!certain, delimiter);
+    const between = new Quotes(false, dialect);
+    const quoted = new Quotes(!certain, dialect);
     for await (const { bytes, position } of lineBlocks(content, from, RECORD_LIMIT_BYTES)) {
       if (position >= lineStart) break;
       const lines = bytes.subarray(0, lineStart - position);

@@ -55,11 +55,12 @@ function parserOf(type: Exclude<CellType, "string">, { decimal, dateFormat }: Cs
 
 export function converterOf(columnType: ColumnType, options: CsvOptions): Converter {
   const { type, optional } = parseColumnType(columnType);
-  if (type === "string") return optional ? (text) => text || null : (text) => text;
+  const nulls = new Set(optional ? options.nulls : []);
+  if (type === "string") return optional ? (text) => (text === "" || nulls.has(text) ? null : text) : (text) => text;
   const parse = parserOf(type, options);
   return (text) => {
     const trimmed = text.trim();
-    if (trimmed !== "") return parse(trimmed);
+    if (trimmed !== "" && !(nulls.size > 0 && nulls.has(trimmed))) return parse(trimmed);
     return optional ? null : undefined;
   };
 }
@@ -71,6 +72,9 @@ export function explainCell(text: string, columnType: ColumnType, options: CsvOp
   const accepts = (other: ColumnType, more: CsvOptions = {}) =>
     converterOf(other, { ...options, ...more })(text) !== undefined;
   if (trimmed === "") return `the cell is empty. Type the column "${type}?" to read empty cells as null.`;
+  if (/^(#?n\/?a|null|none|\\N|-)$/i.test(trimmed)) {
+    return `${quote(text)} is no ${type}. To read it as null, type the column "${type}?" and set nulls: [${quote(trimmed)}].`;
+  }
   if (type === "boolean") return `${quote(text)} is not true, false, yes, no, 1 or 0.`;
   if (type === "date") {
     if (options.dateFormat) return `${quote(text)} is not a real date in the dateFormat "${options.dateFormat}".`;

@@ -7,6 +7,12 @@ import { Code, EXACT_DIGITS, POWERS_OF_TEN } from "../../codes.js";
 import type { Block, Problem } from "../records.js";
 import type { Converter } from "./cells.js";
 
+export interface Dialect {
+  delimiter: number;
+  /** The header has a space after every delimiter, so such spaces are not part of the cells. */
+  spaced: boolean;
+}
+
 export interface CsvRecord {
   cells: string[];
   starts: number[];
@@ -21,11 +27,14 @@ export class Cursor {
   declare readonly text: string;
   declare readonly codes: Block["codes"];
 
-  constructor(
-    block: Block,
-    readonly delimiter: number,
-    readonly decimalMark: number = Code.Point,
-  ) {
+  declare readonly delimiter: number;
+  declare readonly spaced: boolean;
+  declare readonly decimalMark: number;
+
+  constructor(block: Block, { delimiter, spaced }: Dialect, decimalMark: number = Code.Point) {
+    this.delimiter = delimiter;
+    this.spaced = spaced;
+    this.decimalMark = decimalMark;
     this.text = block.text;
     this.codes = block.codes;
   }
@@ -69,6 +78,7 @@ export class Cursor {
   passDelimiter(): boolean {
     if (this.codes[this.at] !== this.delimiter) return false;
     this.at++;
+    if (this.spaced) while (this.codes[this.at] === Code.Space) this.at++;
     return true;
   }
 
@@ -82,8 +92,12 @@ export class Cursor {
 
   skip(): boolean {
     if (this.codes[this.at] !== Code.Quote) this.#skipUnquoted(this.at);
-    else this.at = this.#closingQuote(this.at) + 1;
-    return this.at > 0 || this.codes[0] !== Code.Quote;
+    else {
+      const end = this.#closingQuote(this.at);
+      if (end < 0) return false;
+      this.at = end + 1;
+    }
+    return true;
   }
 
   string(): string | undefined {

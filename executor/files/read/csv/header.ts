@@ -6,10 +6,9 @@ import type { FilePiece } from "../../../../shared/files/specs.js";
 import { type Block, decodeBlock, failure, type Problem, quote } from "../records.js";
 import { RecordTooLong, Window } from "../window.js";
 import { RECORD_LIMIT_BYTES } from "./boundary.js";
-import { type CsvRecord, Cursor, unclosedQuote } from "./cursor.js";
+import { type CsvRecord, Cursor, type Dialect, unclosedQuote } from "./cursor.js";
 
-export interface Header {
-  delimiter: number;
+export interface Header extends Dialect {
   /** One for each cell of a row. */
   names: string[];
   /** In bytes. */
@@ -19,7 +18,7 @@ export interface Header {
 /** The top of the file, as one delimiter would divide it. */
 interface Reading {
   delimiter: string;
-  records: (CsvRecord & { end: number })[];
+  records: (CsvRecord & { end: number; spaced: boolean })[];
 }
 
 /** Rows that are searched for the header, and that decide the delimiter. */
@@ -100,22 +99,31 @@ function findHeader(
   const [first] = reading.records;
   if (header === true) return first.problem ?? headerAt(reading, first);
   const names = header || (columns ? wanted : first.cells.map((_, index) => `_c${index}`));
-  return { delimiter: reading.delimiter.charCodeAt(0), names: [...names], dataStart: start };
+  return { delimiter: reading.delimiter.charCodeAt(0), spaced: false, names: [...names], dataStart: start };
 }
 
 function sample(block: Block, start: number, delimiter: string): Reading {
-  const cursor = new Cursor(block, delimiter.charCodeAt(0));
-  const records: Reading["records"] = [];
-  for (cursor.at = start; cursor.at < block.text.length && records.length < SAMPLE_ROWS; ) {
+  const recordAt = (at: number, spaced: boolean) => {
+    const cursor = new Cursor(block, { delimiter: delimiter.charCodeAt(0), spaced });
+    cursor.at = at;
     const record = cursor.record();
+    return record && { ...record, end: cursor.at, spaced };
+  };
+  const isSpaced = ({ starts }: CsvRecord) =>
+    starts.length > 1 && starts.slice(1).every((at) => block.text[at - 1] === " ");
+  const records: Reading["records"] = [];
+  for (let at = start; at < block.text.length && records.length < SAMPLE_ROWS; ) {
+    const loose = delimiter === " " ? undefined : recordAt(at, true);
+    const record = loose && isSpaced(loose) ? loose : recordAt(at, false);
     if (!record) break;
-    if (!record.blank) records.push({ ...record, end: cursor.at });
+    if (!record.blank) records.push(record);
+    at = record.end;
   }
   return { delimiter, records };
 }
 
-function headerAt({ delimiter }: Reading, { cells, end }: Reading["records"][number]): Header {
-  return { delimiter: delimiter.charCodeAt(0), names: cells.map((cell) => cell.trim()), dataStart: end };
+function headerAt({ delimiter }: Reading, { cells, end, spaced }: Reading["records"][number]): Header {
+  return { delimiter: delimiter.charCodeAt(0), spaced, names: cells.map((cell) => cell.trim()), dataStart: end };
 }
 
 /** The first row that names every wanted column is the header; any above it are titles. */

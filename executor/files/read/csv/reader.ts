@@ -60,7 +60,7 @@ export async function* readCsv(piece: FilePiece, options: CsvOptions, context: F
   }
 
   const parse = (block: Block, problems: Problem[]) => {
-    const cursor = new Cursor(block, header.delimiter, (options.decimal ?? ".").charCodeAt(0));
+    const cursor = new Cursor(block, header, (options.decimal ?? ".").charCodeAt(0));
     const rows: unknown[] = [];
     for (;;) {
       const start = fastLoop(cursor, block.stop, rows, converters);
@@ -123,14 +123,16 @@ function fieldsOf({ names }: Header, { path, fields = [] }: FilePiece, options: 
   return [...all.values()];
 }
 
-function compileLoop(fields: Field[], cellCount: number, { columns, dateFormat }: CsvOptions): FastLoop {
+function compileLoop(fields: Field[], cellCount: number, { columns, dateFormat, nulls }: CsvOptions): FastLoop {
   const byCell = new Map(fields.map(({ index }, number) => [index, number]));
   const readCell = (index: number) => {
     const number = byCell.get(index);
     // Without `columns`, only padding is unwanted, and text in it is an error.
     if (number === undefined) return columns ? "if (!cursor.skip()) break;" : 'if (cursor.string() !== "") break;';
-    const { type } = parseColumnType(fields[number].type);
-    const direct = type === "int" || type === "float" ? type : type === "date" && !dateFormat && "isoDate";
+    const { type, optional } = parseColumnType(fields[number].type);
+    const method = type === "int" || type === "float" ? type : type === "date" && !dateFormat && "isoDate";
+    // A word for null may look like a value, as -999 does.
+    const direct = !(optional && nulls) && method;
     const call = fields[number].type === "string" ? "string()" : `${direct || "converted"}(converters[${number}])`;
     return `const v${number} = cursor.${call}; if (v${number} === undefined) break;`;
   };

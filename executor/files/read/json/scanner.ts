@@ -11,12 +11,18 @@ export class Scanner {
   declare readonly text: string;
   declare readonly codes: Block["codes"];
 
+  /** The codes again, for comparing several at once. */
+  declare readonly view: DataView;
+  declare readonly wide: boolean;
+
   constructor(
     block: Block,
     /** Whether a line break is white space, or the end of the record. */
     readonly multiline: boolean,
     readonly bigIntegers: JsonOptions["bigIntegers"],
   ) {
+    this.view = new DataView(block.codes.buffer, block.codes.byteOffset, block.codes.byteLength);
+    this.wide = block.codes.BYTES_PER_ELEMENT === 2;
     this.text = block.text;
     this.codes = block.codes;
   }

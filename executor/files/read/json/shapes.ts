@@ -6,7 +6,7 @@ import type { Scanner } from "./scanner.js";
 type ShapeReader = (scanner: Scanner) => unknown;
 
 const MOST_SHAPES = 8;
-const MOST_KEYS = 200;
+const MOST_KEYS = 128;
 const DEEPEST = 8;
 const LONGEST_KEY = 64;
 /** Shapes are given up once they have missed this many more records than they have read. */
@@ -68,19 +68,22 @@ function compileShape(sample: object): ShapeReader | undefined {
     }
     const entries = Object.entries(value);
     keysLeft -= entries.length;
-    if (keysLeft < 0 || entries.some(([key]) => key.length > LONGEST_KEY)) return "s.value()";
+    if (entries.length === 0 || keysLeft < 0 || entries.some(([key]) => key.length > LONGEST_KEY)) return "s.value()";
     const reads = entries.map(([key, inner], index) => {
-      const codes = `${JSON.stringify(key)}:`.split("").map((character) => character.charCodeAt(0));
-      const differs = codes.map((code, offset) => `c[i + ${offset}] !== ${code}`).join(" || ");
-      return `s.peek(); i = s.at;
-        if (i + ${codes.length} >= c.length || ${differs}) return;
-        s.at = i + ${codes.length};
+      const opening = `${index === 0 ? "{" : ","}${JSON.stringify(key)}:`;
+      return `i = s.at;
+        if (i + ${opening.length} < length && ${comparisonWith(opening)}) s.at = i + ${opening.length};
+        else {
+          if (!s.pass(${opening.charCodeAt(0)})) return;
+          s.peek(); i = s.at;
+          if (i + ${opening.length} < length && ${comparisonWith(opening.slice(1))}) s.at = i + ${opening.length - 1};
+          else return;
+        }
         const v${index} = ${expressionFor(inner, depth + 1)};
         if (v${index} === undefined) return;`;
     });
-    const exact = define(`if (!s.pass(123)) return;
-      const c = s.codes; let i;
-      ${reads.join("\nif (!s.pass(44)) return;\n")}
+    const exact = define(`const { view, wide, codes: { length } } = s; let i;
+      ${reads.join("\n")}
       if (s.pass(125)) return { ${entries.map(([key], index) => `${literalKey(key)}: v${index}`).join(", ")} };`);
     // Within a record, an object of another shape need not spoil the rest.
     return depth === 0
@@ -92,4 +95,19 @@ function compileShape(sample: object): ShapeReader | undefined {
   return call.startsWith("f")
     ? compile(`(() => { ${functions.join("\n")}\nreturn ${call.slice(0, -3)}; })()`)
     : undefined;
+}
+
+/** An expression that says whether `text` is at `i`, comparing four bytes at a time. */
+function comparisonWith(text: string): string {
+  const compare = (bytes: Buffer, start: string) => {
+    const size = bytes.length < 4 ? 1 : 4;
+    const offsets = Array.from({ length: Math.ceil(bytes.length / size) }, (_, n) =>
+      Math.min(n * size, bytes.length - size),
+    );
+    return offsets
+      .map((at) => `view.getInt${8 * size}(${start} + ${at}, true) === ${bytes.readIntLE(at, size)}`)
+      .join(" && ");
+  };
+  const narrow = /^\p{ASCII}*$/u.test(text) ? compare(Buffer.from(text), "i") : "false";
+  return `(wide ? ${compare(Buffer.from(text, "utf16le"), "2 * i")} : ${narrow})`;
 }

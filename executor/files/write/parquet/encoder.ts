@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 import { ByteWriter } from "hyparquet-writer/src/bytewriter.js";
 import { writeMetadata } from "hyparquet-writer/src/metadata.js";
-import { MB } from "../../../../shared/bytes.js";
+import { KB, MB } from "../../../../shared/bytes.js";
 import type { ParquetWriteOptions } from "../../../../shared/files/options.js";
 import { INT_COLUMNS_KEY, type ValueType } from "../../../../shared/files/parquet-types.js";
 import { type Encoder, GZIP } from "../encoder.js";
@@ -53,9 +53,10 @@ class ParquetEncoder implements Encoder {
     if (table.types) for (const column of this.#root.children) column.typed = true;
   }
 
-  /** Buffers grow by doubling, and are kept for the next row group. */
+  /** Buffers grow by doubling, and are kept for the next row group. Each row group leaves an entry for the footer. */
   get heldBytes(): number {
-    return 2 * Math.max(this.#mostBytes, this.#tally.bytes);
+    const { bytes, columns } = this.#tally;
+    return 2 * Math.max(this.#mostBytes, bytes) + columns * (3 + (this.#file?.groups.length ?? 0)) * KB;
   }
 
   add(row: unknown): boolean {
