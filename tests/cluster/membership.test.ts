@@ -80,7 +80,7 @@ story(
     await patient.printed(/at the gate/);
     const orphans = descendantsOf(cluster.executors[0].pid);
     await cluster.executors[0].kill();
-    await patient.printed(/waiting for.*executor/i);
+    await patient.printed(/Waiting .*executor/);
     await until(() => survivors(orphans).length === 0);
 
     const impatient = await cluster.run(GATED, { set: { "cluster.waitSeconds": 1 } });
