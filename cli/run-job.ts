@@ -31,7 +31,11 @@ export interface RunJobOptions {
  * Runs a job file as `croupier run` or `croupier submit` would, and gives its value. The value is a structured clone,
  * so instances of classes come back as plain objects. In place of a file, it takes what `job(...)` returned.
  */
-export async function runJob<T = unknown>(job: string | Job<T>, args: string[] = [], options: RunJobOptions = {}): Promise<T> {
+export async function runJob<T = unknown>(
+  job: string | Job<T>,
+  args: string[] = [],
+  options: RunJobOptions = {},
+): Promise<T> {
   const { signal, set = {} } = options;
   const settings = Object.fromEntries(Object.entries(set).map(([name, value]) => [name, String(value)]));
   const request: JobRequest = {
@@ -40,7 +44,7 @@ export async function runJob<T = unknown>(job: string | Job<T>, args: string[] =
   };
 
   signal?.throwIfAborted();
-const child = startChild("supervisor", { stdio: ["ignore", "inherit", "inherit", "ipc"] });
+  const child = startChild("supervisor", { stdio: ["ignore", "inherit", "inherit", "ipc"] });
   let outcome: Outcome | undefined;
   child.once("message", (message: Outcome) => {
     outcome = message;

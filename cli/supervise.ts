@@ -40,7 +40,6 @@ async function runSubmitter(
 ): Promise<Outcome> {
   const child = startChild("submitter", {
     stdio: ["inherit", "inherit", "inherit", "ipc"],
-    nodeFlags: ["--max-semi-space-size=4"],
   });
   reaper.watch(child);
   const ending = ended(child);

@@ -15,6 +15,8 @@ run("buf", "generate");
 if (process.argv.includes("--types")) run("tsc", "--project", "tsconfig.types.json");
 
 const { build } = await import("esbuild");
+// These find native code or .proto files beside themselves. Library bundles load only when needed.
+const EXTERNAL = ["esbuild", "snappy", "@grpc/proto-loader", "@grpc/reflection", "grpc-health-check", "*-library.js"];
 const bundle = (entryPoints, options) =>
   build({
     entryPoints,
@@ -22,17 +24,8 @@ const bundle = (entryPoints, options) =>
     bundle: true,
     platform: "node",
     target: "node20.19",
-    // These find native code or .proto files beside themselves. Parsers and library bundles load only when needed.
-    external: [
-      "esbuild",
-      "acorn",
-      "eslint-scope",
-      "snappy",
-      "@grpc/proto-loader",
-      "@grpc/reflection",
-      "grpc-health-check",
-      "*-library.js",
-    ],
+    external: [...EXTERNAL, "acorn", "eslint-scope"],
+    alias: { net: "./shared/rpc/quick-net.ts" },
     logLevel: "warning",
     ...options,
   });
@@ -53,6 +46,9 @@ const PROCESSES = {
 };
 // V8 checks only the length of a cache's source, so none may outlive its bundle.
 for (const file of readdirSync("dist")) if (file.endsWith(".cache")) rmSync(`dist/${file}`);
-await bundle(PROCESSES, { entryNames: "[name].bundle", supported: { "dynamic-import": false } });
+const cached = { entryNames: "[name].bundle", supported: { "dynamic-import": false } };
+const { submitter, ...others } = PROCESSES;
+// Only the submitter always needs the parsers.
+await Promise.all([bundle({ submitter }, { ...cached, external: EXTERNAL }), bundle(others, cached)]);
 await bundle(Object.keys(PROCESSES).map((out) => ({ in: "shared/process/launch.ts", out })));
 for (const name in PROCESSES) createRequire(import.meta.url)(`../dist/${name}.js`).compile();
