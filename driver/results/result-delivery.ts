@@ -165,7 +165,7 @@ export class ResultDelivery {
       this.reading = source;
       const data = source.spool.take();
       if (data) {
-        const fresh = this.replay.filter(data);
+        const fresh = this.options.streaming ? this.replay.filter(data) : data;
         parts.push(fresh);
         bytes += fresh.length;
         this.anySent ||= bytes > 0;

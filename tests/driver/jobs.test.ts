@@ -85,3 +85,39 @@ test("speculation finishes a stage whose first attempt hangs", async () => {
   expect(value).toEqual([0, 1, 2, 3, 4, 5, 6, 7]);
   expect(report.stages[0].attempts).toBeGreaterThan(8);
 });
+
+test("a loop sees each row once though its task fails half-way, unless the retry gives other rows", async () => {
+  const { value } = await cluster.run(
+    `async (cx) => {
+      const read = async (random) => {
+        const rows = cx.range(0, 50_000, { partitions: 1 }).mapPartitions(function* (numbers, { attempt }) {
+          for (const n of numbers) {
+            if (n === 40_000 && attempt === 0) throw new Error("half-way");
+            yield [n, random ? Math.random() : 0, "x".repeat(100)];
+          }
+        });
+        let next = 0;
+        for await (const [n] of rows) if (n !== next++) return "out of order";
+        return next;
+      };
+      return [await read(false), await read(true).catch((error) => error.message)];
+    }`,
+    { set: { "task.maxFailures": 2 } },
+  );
+  expect(value).toEqual([50_000, expect.stringContaining("had to run again and gave other rows")]);
+});
+
+test("an executor that dies in the third stage of round-robin shuffles changes no answer", async () => {
+  const victim = await cluster.addExecutor().joined();
+  const { value, report } = await cluster.run(
+    `(cx, [victim]) => cx.range(0, 200_000).repartition(50).repartition(50)
+      .mapPartitions((rows, { partition, attempt }) => {
+        if (partition === 25 && attempt === 0) process.kill(Number(victim), "SIGKILL");
+        return rows;
+      })
+      .distinct().count()`,
+    { args: [`${victim.pid}`] },
+  );
+  expect(value).toBe(200_000);
+  expect(report.stages[1].attempts).toBeGreaterThan(50);
+});
