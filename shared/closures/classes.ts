@@ -41,11 +41,11 @@ export class Classes implements ClassRegistry {
     if (hasPrivateFields) throw refuse("its #private fields cannot be copied");
     if (isOpaque) throw refuse("it has state that cannot be copied");
     if (!owner) throw refuse("it inherits from an object that is not a class's prototype");
-    if (base !== "Object" && !base.endsWith("Error"))
+    if (!/^(Object|Array|Map|Set|Date|RegExp|\w*Error)$/.test(base))
       throw refuse(`a subclass of ${base} cannot be rebuilt from its fields`);
     if (!this.names.has(owner) && !this.user.owns(owner)) {
-      const path = this.modules.search(owner);
-      if (!path || this.modules.isFromNode(path)) throw refuse("its class is not yours, and no package exports it");
+      const path = this.modules.searchClass(owner);
+      if (!path || this.modules.isFromNode(path)) throw refuse("other processes cannot find its class");
     }
     return this.nameOfClass(owner);
   }
@@ -80,7 +80,7 @@ export class Classes implements ClassRegistry {
 
   private define(fn: Callable): Definition {
     const position = this.user.positionOf(fn);
-    const exported = position ? undefined : this.modules.search(fn);
+    const exported = position ? undefined : this.modules.searchClass(fn);
     if (exported) return { exported };
     const rebuilt = this.topLevel.find(fn);
     if (rebuilt) return { topLevel: rebuilt.path };

@@ -7,6 +7,7 @@ import { bindingOf, isWasmMemory, scopesOf } from "./inspector.js";
 import { PORTABLE, SUBMITTER_ONLY } from "./job-code.js";
 import type { Program } from "./program.js";
 import { type Lineage, lineageOf } from "./prototypes.js";
+import { recipeOf } from "./recipes.js";
 import type { Rebuilt } from "./top-level.js";
 import {
   type Callable,
@@ -153,7 +154,7 @@ function describeObject(program: Program, object: object, inPackage: boolean): D
     const isNamed =
       program.classes.isNamed(prototypeOwner) ||
       program.user.owns(prototypeOwner) ||
-      program.modules.search(prototypeOwner);
+      program.modules.searchClass(prototypeOwner);
     if (isNamed) return { kind: "prototype", data: program.classes.nameOfClass(prototypeOwner) };
   }
   const prototype = Object.getPrototypeOf(object);
@@ -166,7 +167,7 @@ function describeObject(program: Program, object: object, inPackage: boolean): D
     const exported = program.modules.search(object);
     if (exported) return { kind: "export", data: exported };
     const recipe = recipeOf(object, name);
-    const path = owner && isForeign && program.modules.search(owner);
+    const path = owner && isForeign && program.modules.searchClass(owner);
     const isFromNode = path && program.modules.isFromNode(path);
     if (recipe && isFromNode) return { kind: "constructed", needs: [owner], data: recipe };
     // A package's value, such as a decimal, is copied. One with behaviour of its own may hide state anywhere.
@@ -189,15 +190,6 @@ function holdsCode(root: object): boolean {
     }
   }
   return false;
-}
-
-/** The arguments that make a builtin object again, for those that can tell. */
-function recipeOf(object: object, name: string): unknown[] | undefined {
-  if (name === "URL" || name === "URLSearchParams") return [String(object)];
-  if (name === "TextEncoder") return [];
-  if (!/^(Collator|NumberFormat|PluralRules|Segmenter|ListFormat|RelativeTimeFormat)$/.test(name)) return undefined;
-  const options = (object as Intl.Collator).resolvedOptions();
-  return [options.locale, options];
 }
 
 function describeContents(object: object, { base }: Lineage): Description {

@@ -1,4 +1,5 @@
 import type { Debugger, Runtime, Session } from "node:inspector";
+import { types } from "node:util";
 import { runInThisContext } from "node:vm";
 import type { Position } from "./positions.js";
 import type { Callable } from "./values.js";
@@ -121,7 +122,10 @@ export const privateFieldsOf = (object: object) => inspector().hidden(object, (n
 
 const WASM_PAGE_BYTES = 65_536;
 
-export const isWasmMemory = (buffer: ArrayBufferLike): boolean =>
-  buffer.byteLength > 0 &&
-  buffer.byteLength % WASM_PAGE_BYTES === 0 &&
-  inspector().hidden(buffer, (name) => name === "[[WebAssemblyMemory]]").size > 0;
+/** Whether this is a WebAssembly instance's memory, or a view of it. */
+export function isWasmMemory(object: object): boolean {
+  const buffer = ArrayBuffer.isView(object) ? object.buffer : object;
+  if (!types.isArrayBuffer(buffer) || buffer.byteLength === 0 || buffer.byteLength % WASM_PAGE_BYTES !== 0)
+    return false;
+  return inspector().hidden(buffer, (name) => name === "[[WebAssemblyMemory]]").size > 0;
+}

@@ -4,7 +4,8 @@ import { pathToFileURL } from "node:url";
 import { types } from "node:util";
 import { runInThisContext } from "node:vm";
 import { CroupierError, codeOf } from "../errors.js";
-import { type Callable, isObject, ownValue } from "./values.js";
+import { scopesOf } from "./inspector.js";
+import { type Callable, isObject, ownValue, textOf } from "./values.js";
 
 /** A module, then the properties that lead from its exports to a value. */
 export type ExportPath = [module: string, ...keys: string[]];
@@ -12,6 +13,8 @@ export type ExportPath = [module: string, ...keys: string[]];
 const GLOBALS = "globalThis";
 /** Globals that are getters. The others load whole libraries when read, so they are looked up by name. */
 const CHEAP_GETTERS = ["process", "Buffer", "performance"];
+/** Marks a step of a path that leads from a function to a variable around it. */
+const VARIABLE = "[[Scopes]]";
 const DEPTH = 3;
 /** An export with more properties than this is data, whose parts can be copied. */
 const MAX_PROPERTIES = 5000;
@@ -22,6 +25,7 @@ export class Modules {
   private readonly loaded = new Map<string, unknown>();
   private readonly paths = new Map<unknown, ExportPath>();
   private readonly depths = new Map<unknown, number>();
+  private readonly unfindable = new WeakSet<Callable>();
   private readonly root: string;
 
   /** `packagesDir` mirrors the submitter's file system, as far as packages go. */
@@ -75,10 +79,23 @@ export class Modules {
     return this.paths.get(value);
   }
 
+  /** Also finds a class that a package keeps to itself, among the variables of an export that mentions it. */
+  searchClass(wanted: Callable): ExportPath | undefined {
+    if (this.paths.has(wanted) || this.unfindable.has(wanted) || this.search(wanted)) return this.paths.get(wanted);
+    for (const [exported, path] of wanted.name ? this.paths : []) {
+      if (typeof exported !== "function" || this.isFromNode(path) || !textOf(exported).includes(wanted.name)) continue;
+      if (follow(exported, VARIABLE + wanted.name) !== wanted) continue;
+      this.paths.set(wanted, [...path, VARIABLE + wanted.name]);
+      return this.paths.get(wanted);
+    }
+    this.unfindable.add(wanted);
+    return undefined;
+  }
+
   resolve([id, ...keys]: ExportPath): unknown {
     const isNamespace = id.startsWith("import:") && !this.loaded.has(id);
     const exported = isNamespace ? this.add(id, namespaceOf(Object(this.require(id.slice(7))))) : this.require(id);
-    const value = keys.reduce((holder, key) => Reflect.get(Object(holder), key), exported);
+    const value = keys.reduce(follow, exported);
     if (value !== undefined) return value;
     throw new CroupierError(
       `A callback uses ${keys.join(".")} of ${id}, which a worker does not have. Set it up at the top level.`,
@@ -118,6 +135,12 @@ export class Modules {
       }
     }
   }
+}
+
+function follow(holder: unknown, key: string): unknown {
+  if (!key.startsWith(VARIABLE)) return Reflect.get(Object(holder), key);
+  const name = key.slice(VARIABLE.length);
+  return scopesOf(holder as Callable).find((scope) => Object.hasOwn(scope, name))?.[name];
 }
 
 function isData(value: unknown): boolean {

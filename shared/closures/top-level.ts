@@ -67,7 +67,9 @@ export class TopLevel {
 
   snapshot(value: unknown): Snapshot {
     const rules: SnapshotRules = {
-      skips: (object) => this.modules.pathOf(object) !== undefined || PORTABLE in object,
+      // A package's WASM memory is its scratch space.
+      skips: (object) =>
+        this.modules.pathOf(object) !== undefined || PORTABLE in object || (object !== value && isWasmMemory(object)),
       variablesOf: (fn) => (fn === value || this.user.owns(fn as Callable) ? this.closedOver(fn as Callable) : []),
     };
     return new Snapshot(value, rules);
@@ -117,7 +119,7 @@ export class TopLevel {
     if (isOpaque || (owner && !isBuiltin && !this.user.owns(owner))) {
       this.addCompared(visit, false);
     } else if (ArrayBuffer.isView(object) || types.isArrayBuffer(object)) {
-      if (isWasmMemory(ArrayBuffer.isView(object) ? object.buffer : object)) this.addCompared(visit, false);
+      if (isWasmMemory(object)) this.addCompared(visit, false);
     } else if (Array.isArray(object)) {
       for (let index = 0; index < object.length; index++) follow(index, object[index]);
     } else if (types.isMap(object) || types.isSet(object)) {

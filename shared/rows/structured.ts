@@ -22,8 +22,15 @@ export function isOrdinary(value: object): boolean {
   return Object.prototype.toString.call(value) === "[object Object]";
 }
 
+/** V8 copies what these hold, but not their fields, such as an error's `code`. */
+const dropsFields = (object: object) =>
+  [types.isNativeError, types.isMap, types.isSet, types.isDate, types.isRegExp].some((is) => is(object));
+
 export function serializeStructured(value: unknown, classes: ClassRegistry): Buffer {
   const instances = new Map<object, string>();
+  const droppedFields = new Map<object, object>();
+  // Decimal libraries give each instance its class as a field.
+  const selfNamed: object[] = [];
   // A Set's iterator goes on to what is added, so this walks the whole graph without recursion.
   const reached = new Set<object>();
   const reach = (child: unknown) => typeof child === "object" && child !== null && reached.add(child);
@@ -34,6 +41,13 @@ export function serializeStructured(value: unknown, classes: ClassRegistry): Buf
     if (!BUILT_IN.has(prototype)) {
       instances.set(object, prototype === Buffer.prototype ? BUFFER : `class ${classes.nameOf(prototype)}`);
     }
+    if (instances.has(object) && Object.hasOwn(object, "constructor") && object.constructor === prototype.constructor) {
+      selfNamed.push(object);
+    }
+    if (prototype !== Object.prototype && dropsFields(object) && Object.keys(object).length > 0) {
+      droppedFields.set(object, { ...object });
+      Object.values(object).forEach(reach);
+    }
     if (types.isMap(object)) for (const entry of object) entry.forEach(reach);
     else if (types.isSet(object)) object.forEach(reach);
     else if (!ArrayBuffer.isView(object)) Object.values(object).forEach(reach);
@@ -41,9 +55,12 @@ export function serializeStructured(value: unknown, classes: ClassRegistry): Buf
   const serializer = new Serializer();
   serializer.writeHeader();
   try {
-    serializer.writeValue([value, instances]);
+    for (const object of selfNamed) Reflect.defineProperty(object, "constructor", { enumerable: false });
+    serializer.writeValue([value, instances, droppedFields, selfNamed]);
   } catch (error) {
     throw new CroupierError(`A row cannot leave its task: ${messageOf(error).slice(0, 200)}`);
+  } finally {
+    for (const object of selfNamed) Reflect.defineProperty(object, "constructor", { enumerable: true });
   }
   return serializer.releaseBuffer();
 }
@@ -51,12 +68,16 @@ export function serializeStructured(value: unknown, classes: ClassRegistry): Buf
 export function deserializeStructured(bytes: Uint8Array, classes: ClassRegistry): unknown {
   const deserializer = new Deserializer(bytes);
   deserializer.readHeader();
-  const [value, instances]: [unknown, Map<object, string>] = deserializer.readValue();
+  const [value, instances, droppedFields, selfNamed]: [unknown, Map<object, string>, Map<object, object>, object[]] =
+    deserializer.readValue();
+  for (const [object, fields] of droppedFields)
+    Object.defineProperties(object, Object.getOwnPropertyDescriptors(fields));
   for (const [object, name] of instances) {
     Object.setPrototypeOf(
       object,
       name === BUFFER ? Buffer.prototype : classes.prototypeOf(name.slice("class ".length)),
     );
   }
+  for (const object of selfNamed) object.constructor = Object.getPrototypeOf(object).constructor;
   return value;
 }

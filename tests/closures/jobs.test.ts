@@ -27,6 +27,24 @@ test("instances of a top-level and a local class cross shuffles and come back", 
   ]);
 });
 
+test("subclasses of builtins, decimals and a package's inner classes are rows", async () => {
+  writeFiles(cluster.dir, {
+    "node_modules/money/index.js": `class Currency { constructor(code) { this.code = code } symbol() { return this.code[0] } }
+      function Money(cents) { this.constructor = Money; this.cents = cents; this.currency = new Currency("EUR") }
+      Money.prototype.twice = function () { return new this.constructor(2 * this.cents) };
+      module.exports = Money;`,
+  });
+  const { value } = await cluster.run(`import { job } from "croupier"; import Money from "money";
+    class Oops extends Error { code = 7 }
+    class Bag extends Map { owner = new Money(1) }
+    export default job(async (cx) => {
+      const rows = cx.from([1]).map(() => ({ oops: new Oops("no"), bag: new Bag([[1, 2]]) }));
+      const { oops, bag } = await rows.repartition(2).first();
+      return [oops instanceof Oops, oops.message, oops.code, bag instanceof Bag, bag.get(1), bag.owner.twice().cents, bag.owner.currency.symbol()];
+    });`);
+  expect(value).toEqual([true, "no", 7, true, 2, 2, "E"]);
+});
+
 test("actions that run at once each see their own module variables", async () => {
   const { value } = await cluster.run(`import { job } from "croupier";
     let factor = 0;

@@ -33,6 +33,11 @@ describe("copied data", () => {
       "const f = new Float64Array([1.5, 2, 3]), s = f.subarray(1), b = Buffer.from('hi')",
       "() => [s, s.buffer === f.buffer, b]",
     ],
+    [
+      "a date format and a decoder",
+      "const f = new Intl.DateTimeFormat('en', { timeZone: 'Asia/Tokyo', hour: 'numeric' }), d = new TextDecoder('latin1')",
+      "() => [f.format(0), d.decode(Uint8Array.of(233))]",
+    ],
     ["a DataView", "const v = new DataView(new Uint8Array([1, 2, 3]).buffer, 1)", "() => v"],
     [
       "holes and named array fields",
@@ -212,7 +217,7 @@ describe("classes", () => {
 
   test.each([
     ["class C { #x = 1; x() { return this.#x } }", "C", /a C: its #private fields/],
-    ["class C extends Map {}", "C", /subclass of Map/],
+    ["class C extends Uint8Array {}", "C", /subclass of Uint8Array/],
     ["", "require('node:net').Socket", /a Socket/],
     ["", "Promise", /a Promise/],
     ["", "URL", /URL/],
