@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import type { Options } from "./options";
 import { type Command, start } from "./process";
 
@@ -26,12 +25,15 @@ export const runCommand = (job: string, { executors, memory, set }: Options): Co
     "--",
   );
 
-async function freeAddress(): Promise<string> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return `127.0.0.1:${port}`;
+/** Waits for a process to log `message`, and gives the address logged with it. */
+async function loggedAddress({ child, ended }: ReturnType<typeof start>, message: string): Promise<string> {
+  for await (const line of createInterface(child.stderr)) {
+    if (!line.includes(`"${message}"`)) continue;
+    // Leaving the loop pauses the stream, and a full pipe would stall the process.
+    setImmediate(() => child.stderr.resume());
+    return JSON.parse(line).address;
+  }
+  throw new Error(await ended);
 }
 
 export interface Cluster {
@@ -48,13 +50,13 @@ export async function withCluster<T>(
 ): Promise<T> {
   // Every process started from here on inherits it.
   process.env.CROUPIER_TOKEN = randomUUID();
-  const address = await freeAddress();
-  const driver = start(croupier("driver", "--listen", address, "--ui", await freeAddress()));
-  await once(driver.child.stderr, "data");
+  const driver = start(croupier("driver", "--listen", "127.0.0.1:0"));
+  const address = await loggedAddress(driver, "Ready");
   const workers = Array.from({ length: executors }, () =>
     start(croupier("executor", "--driver", address, "--slots", `${slots}`, ...memoryFlag(memory))),
   );
   try {
+    await Promise.all(workers.map((worker) => loggedAddress(worker, "Joined the driver")));
     return await use({
       executorPids: workers.map(({ pid }) => pid),
       submitCommand: (job) => croupier("submit", jobFile(job), "--driver", address, ...settingFlags(set), "--"),

@@ -34,7 +34,7 @@ export const geometricMean = (values: number[]) =>
 
 /** Padded, so that it reads in a terminal too. Columns with nothing in them are left out. */
 function tableToMarkdown({ title, rows, notes = [] }: Table): string {
-  const columns = [...rows[0].keys()].filter((i) => rows.slice(1).some((row) => row[i]));
+  const columns = [...rows[0].keys()].filter((i) => i === 0 || rows.slice(1).some((row) => row[i]));
   const width = (i: number) => Math.max(3, ...rows.map((row) => row[i].length));
   const line = (cell: (i: number) => string) => `| ${columns.map(cell).join(" | ")} |`;
   const [header, ...body] = rows.map((row) => line((i) => (i ? row[i].padStart(width(i)) : row[i].padEnd(width(i)))));
