@@ -7,6 +7,7 @@ import { planMemory } from "../executor/daemon/memory-plan.js";
 import type { PremisesOptions } from "../executor/daemon/premises.js";
 import { CroupierError } from "../shared/errors.js";
 import { ended, type Reaper, startChild } from "../shared/process/children.js";
+import { keepHeapSmall } from "../shared/process/heap.js";
 import { newToken } from "../shared/rpc/security.js";
 
 const RESTARTS = 3;
@@ -45,6 +46,7 @@ export class PrivateCluster {
     this.driver = this.startDriver(driverDir);
     const contact = this.driver.then(({ driver, security }) => ({ driver, security }));
     await Promise.all(children.map((child) => this.enlist(child, contact, reaper, RESTARTS)));
+    keepHeapSmall();
     return contact;
   }
 

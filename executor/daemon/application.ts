@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type { ApplicationDescription, BlobChunk, DriverClient, Forget } from "../../proto/generated/driver.js";
 import type { StageDescription } from "../../proto/generated/tasks.js";
 import type { JobBundle } from "../../shared/closures/bundle.js";
+import { discarded } from "../../shared/process/heap.js";
 import { ShuffleBlockStore } from "../shuffle/block-store.js";
 import { type PackageCache, unpackPackages } from "./packages.js";
 
@@ -99,6 +100,7 @@ export class Application {
       for await (const { blobId, data, last } of call as AsyncIterable<BlobChunk>) {
         if (!awaited.has(blobId)) throw new Error("The driver sent a blob that was not asked for.");
         appendFileSync(join(this.blobDir, blobId), data, { mode: 0o600 });
+        discarded(2 * data.length);
         if (last) awaited.delete(blobId);
       }
       if (awaited.size > 0) throw new Error("The driver sent only some of the blobs.");

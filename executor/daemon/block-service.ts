@@ -2,6 +2,7 @@ import { BinaryWriter } from "@bufbuild/protobuf/wire";
 import { Metadata, type Server, type ServerWritableStream, status } from "@grpc/grpc-js";
 import { BlocksService, FetchChunk, type FetchRequest } from "../../proto/generated/blocks.js";
 import { messageOf } from "../../shared/errors.js";
+import { discarded } from "../../shared/process/heap.js";
 import { LATE_FAILURE_TRAILER } from "../../shared/rpc/pull.js";
 import { send } from "../../shared/rpc/streams.js";
 import type { ShuffleBlockStore } from "../shuffle/block-store.js";
@@ -24,6 +25,8 @@ async function fetch(call: ServerWritableStream<FetchRequest, FetchChunk>, findS
     for (const chunk of store.serve(call.request)) {
       started = true;
       await send(call, chunk);
+      // The store's buffer, and gRPC's copy.
+      discarded(chunk.data.buffer.byteLength + chunk.data.length);
     }
     call.end();
   } catch (error) {

@@ -5,6 +5,7 @@ import { status } from "@grpc/grpc-js";
 import { DriverClient, type ExecutorCommand, type ExecutorMessage } from "../../proto/generated/driver.js";
 import { codeOf, messageOf } from "../../shared/errors.js";
 import type { Logger } from "../../shared/log.js";
+import { keepHeapSmall } from "../../shared/process/heap.js";
 import { formatAddress, isLoopback, isWildcard, parseAddress } from "../../shared/rpc/address.js";
 import { connect, explainRpcError } from "../../shared/rpc/client.js";
 import type { Security } from "../../shared/rpc/security.js";
@@ -110,6 +111,7 @@ export class Executor {
         joined = true;
         log.info({ executorId, address, slots, memoryBytes: memory.memoryBytes }, "Joined the driver");
         onJoined?.();
+        keepHeapSmall();
       }
       if (command?.$case === "drained") this.stop();
       try {

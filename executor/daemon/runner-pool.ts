@@ -34,6 +34,10 @@ export class RunnerPool {
 
   constructor(private readonly options: PoolOptions) {}
 
+  get slots(): number {
+    return this.options.slots;
+  }
+
   /** Fills the free slots with spares, so that no task waits for Node to start. */
   prefork(): void {
     while (this.runners.size < this.options.slots) this.start();

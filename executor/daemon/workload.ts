@@ -151,7 +151,11 @@ export class Workload implements Employer {
   }
 
   private report(report: TaskReport): void {
-    if (this.reports.push(report) === 1) setImmediate(() => this.flushReports());
+    if (this.reports.push(report) === 1) {
+      // With more tasks in hand no slot waits for the driver, so their reports are worth a moment.
+      if (this.unreported.size > this.options.pool.slots) setTimeout(() => this.flushReports(), 1);
+      else setImmediate(() => this.flushReports());
+    }
     const success = report.outcome?.$case === "success" ? report.outcome.value : undefined;
     if (success)
       this.reportBytes += success.rows.length + success.value.length + 4 * (success.mapStatus?.sizes.length ?? 0);
