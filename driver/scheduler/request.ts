@@ -43,7 +43,9 @@ export class Request {
 
   readerWaiting(partition: number, slots: number): void {
     this.head = partition;
-    this.allow(partition + 1 + Math.min(slots, MOST_PARTITIONS_AHEAD));
+    // Under a rate limit, tasks further ahead could take the lane that this partition's retry needs.
+    const lanes = this.set?.stage.maxRunningTasks ?? Number.POSITIVE_INFINITY;
+    this.allow(partition + 1 + Math.min(slots, MOST_PARTITIONS_AHEAD, lanes - 1));
   }
 
   startOver(): void {

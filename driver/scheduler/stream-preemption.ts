@@ -28,16 +28,15 @@ export class StreamPreemption {
       this.starvedSinceMs.set(application, sinceMs);
       const patienceMs = this.patienceMs.get(application) ?? PATIENCE_MS;
       const outOfPatience = nowMs - sinceMs >= patienceMs;
-      // The task being read goes only for its own application: its rerun may fail, if it gives other rows.
-      const [victim] = streams
-        .filter(({ holder, attempt }) => !attempt.killed && (holder === application || lead(attempt) > 0))
-        .filter(({ holder, attempt }) => attempt.stalled || (outOfPatience && holder === application))
+      const inTheWay = streams
         .filter(({ attempt }) => application.eligibility.allows(attempt.slot.executor))
+        .filter(({ holder, attempt }) => holder === application || (attempt.stalled && lead(attempt) > 0))
         .sort((a, b) => lead(b.attempt) - lead(a.attempt));
+      // The task being read goes last, and only for its own application: its rerun fails if it gives other rows.
+      const ahead = inTheWay.filter(({ attempt }) => lead(attempt) > 0);
+      const victim = (ahead.length > 0 ? ahead : inTheWay).find(({ attempt }) => attempt.stalled || outOfPatience);
       if (!victim) continue;
       const { holder, attempt } = victim;
-      const furtherAhead = streams.some((other) => other.holder === holder && lead(other.attempt) > 0);
-      if (lead(attempt) === 0 && furtherAhead) continue;
       // Two streams with long tasks would otherwise stop each other for ever.
       if (!attempt.stalled) this.patienceMs.set(application, 2 * patienceMs);
       holder.attempts.kill(attempt);

@@ -108,3 +108,12 @@ test("tasks that share a rate limit never outnumber its lanes", () => {
     story.finish(story.running[0], { durationMs: 0.1 });
   }
 });
+
+test("a rate-limited stream keeps a lane for the retry of the partition being read", () => {
+  const story = new Story({ X: 4 });
+  const requestId = story.request({ kind: "stream", stage: { ...resultStage(0, 9), maxRunningTasks: 2 } });
+  story.step({ kind: "readerWaiting", applicationId: "app", requestId, partition: 0 });
+  story.join("Y", 1);
+  story.fail("0.0");
+  expect(story.where()).toEqual(["0.0@Y", "0.1@X"]);
+});
