@@ -108,6 +108,13 @@ operatorCommand("drain <executor>", "let an executor finish its work and exit").
   print(await (await import("./operate.js")).drain(id, flags)),
 );
 
+withFlags(
+  program.command("health").description("check that the driver or executor on this machine answers"),
+  flag("--listen <host:port>", "where it listens", address).default(DEFAULT_DRIVER),
+  driverFlag(),
+  ...clientFlags(),
+).action(async (flags) => print(await (await import("./health.js")).health(flags)));
+
 function complain(message: string): void {
   process.stderr.write(`croupier: ${printableLines(message)}\n`);
 }

@@ -5,7 +5,7 @@ import { formatTable } from "../shared/table.js";
 import { printable } from "../shared/terminal.js";
 import { loadSecurity, type SecurityFlags } from "./credentials.js";
 
-const PATIENCE_MS = 10_000;
+export const PATIENCE_MS = 10_000;
 
 interface OperatorFlags extends SecurityFlags {
   driver: string;
