@@ -45,6 +45,15 @@ test("subclasses of builtins, decimals and a package's inner classes are rows", 
   expect(value).toEqual([true, "no", 7, true, 2, 2, "E"]);
 });
 
+test("rows given to cx.from bring a class that no callback mentions", async () => {
+  const { value } = await cluster.run(`(cx) => {
+    const unit = "kg";
+    class Weight { constructor(public n: number) {} show() { return this.n + unit } }
+    return cx.from([new Weight(1)]).map((weight) => weight.show()).first();
+  }`);
+  expect(value).toBe("1kg");
+});
+
 test("actions that run at once each see their own module variables", async () => {
   const { value } = await cluster.run(`import { job } from "croupier";
     let factor = 0;
