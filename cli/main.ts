@@ -18,8 +18,9 @@ import {
   sizeFlags,
   withFlags,
 } from "./flags.js";
+import type { JobRequest } from "./request.js";
 import { interruption } from "./signals.js";
-import { type JobRequest, supervise } from "./supervise.js";
+import { supervise } from "./supervise.js";
 import { parseCount, parseSwitch } from "./values.js";
 
 const EXIT = { done: 0, failed: 1, usage: 2, interrupted: 130 };

@@ -9,17 +9,10 @@ import { CroupierError } from "../shared/errors.js";
 import { ended, type Reaper, startChild } from "../shared/process/children.js";
 import { keepHeapSmall } from "../shared/process/heap.js";
 import { newToken } from "../shared/rpc/security.js";
+import type { ClusterShape } from "./request.js";
 
 const RESTARTS = 3;
 const STOP_MS = 10_000;
-
-export interface ClusterShape {
-  executors?: number;
-  slots?: number;
-  memoryBytes?: number;
-  scratch?: string[];
-  logLevel?: string;
-}
 
 /** The cluster of `croupier run`: a driver in this process, and executors as its children. */
 export class PrivateCluster {

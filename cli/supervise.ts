@@ -7,13 +7,8 @@ import { messageOf, UsageError } from "../shared/errors.js";
 import { ended, Reaper, startChild } from "../shared/process/children.js";
 import { claimScratch } from "../shared/process/scratch.js";
 import { parseSettings } from "../shared/settings.js";
-import { type ClusterShape, PrivateCluster } from "./private-cluster.js";
-
-/** A job, and either a driver to submit it to or the shape of a private cluster. */
-export interface JobRequest {
-  submission: Submission;
-  cluster: DriverContact | ClusterShape;
-}
+import { PrivateCluster } from "./private-cluster.js";
+import type { JobRequest } from "./request.js";
 
 /**
  * Runs a job in a submitter process, which can be killed even while it spins. By the time this returns, every process

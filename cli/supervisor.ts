@@ -2,8 +2,9 @@
 import type { Outcome } from "../driver/submitter/messages.js";
 import { messageOf, UsageError } from "../shared/errors.js";
 import { openParent } from "../shared/process/parent.js";
+import type { JobRequest } from "./request.js";
 import { interruption } from "./signals.js";
-import { type JobRequest, supervise } from "./supervise.js";
+import { supervise } from "./supervise.js";
 
 const caller = openParent<JobRequest, Outcome>();
 const signal = interruption("disconnect");
