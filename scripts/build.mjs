@@ -16,7 +16,15 @@ if (process.argv.includes("--types")) run("tsc", "--project", "tsconfig.types.js
 
 const { build } = await import("esbuild");
 // These find native code or .proto files beside themselves. Library bundles load only when needed.
-const EXTERNAL = ["esbuild", "snappy", "tinyglobby", "@grpc/proto-loader", "@grpc/reflection", "grpc-health-check", "*-library.js"];
+const EXTERNAL = [
+  "esbuild",
+  "snappy",
+  "tinyglobby",
+  "@grpc/proto-loader",
+  "@grpc/reflection",
+  "grpc-health-check",
+  "*-library.js",
+];
 const bundle = (entryPoints, options) =>
   build({
     entryPoints,

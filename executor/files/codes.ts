@@ -12,6 +12,8 @@ export enum Code {
   Zero = 48,
   Nine = 57,
   Colon = 58,
+  T = 84,
+  Z = 90,
   OpenBracket = 91,
   Backslash = 92,
   CloseBracket = 93,

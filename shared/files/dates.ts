@@ -2,6 +2,7 @@
 
 export type DateParser = (text: string) => Date | undefined;
 
+export const DAY_MS = 86_400_000;
 const MONTHS = "january february march april may june july august september october november december".split(" ");
 const DAYS_IN_MONTH = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
 const ZONE = "Z|UTC|[+-]\\d\\d(?::?[0-5]\\d)?";
@@ -18,7 +19,18 @@ export function startOfDay(year: number, month: number, day: number): number {
   const y = month > 2 ? year : year - 1;
   const daysBeforeMonth = Math.floor((153 * (month > 2 ? month - 3 : month + 9) + 2) / 5);
   const daysBeforeYear = 365 * y + Math.floor(y / 4) - Math.floor(y / 100) + Math.floor(y / 400);
-  return (daysBeforeYear + daysBeforeMonth + day - 719_469) * 86_400_000;
+  return (daysBeforeYear + daysBeforeMonth + day - 719_469) * DAY_MS;
+}
+
+/** The reverse of {@link startOfDay}, for a count of days since 1970. */
+export function calendarDayOf(days: number): [year: number, month: number, day: number] {
+  const cycles = Math.floor((days + 719_468) / 146_097);
+  const inCycle = (days + 719_468 - cycles * 146_097) | 0;
+  const years = ((inCycle - ((inCycle / 1460) | 0) + ((inCycle / 36_524) | 0) - ((inCycle / 146_096) | 0)) / 365) | 0;
+  const inYear = inCycle - 365 * years - (years >> 2) + ((years / 100) | 0);
+  const months = ((5 * inYear + 2) / 153) | 0;
+  const day = inYear - (((153 * months + 2) / 5) | 0) + 1;
+  return [cycles * 400 + years + (months < 10 ? 0 : 1), months < 10 ? months + 3 : months - 9, day];
 }
 
 function dateOf(dayMs: number, hour: number, minute: number, second: number, fraction = "", zone = "Z") {

@@ -5,7 +5,7 @@ import { expectAtEverySplit, fileOf, folderOf, newContext, read, rowsOf, sources
 
 const quoted = (cell) => `"${cell.replaceAll('"', '""')}"`;
 const cell = async (text, type, options = {}) =>
-  (await read.csv(fileOf(`k;v\n1;${text}\n`), { columns: { v: type }, ...options }))[0].v;
+  (await read.csv(fileOf(`k;v\n1;${text}\n${"\n".repeat(30)}`), { columns: { v: type }, ...options }))[0].v;
 
 describe("splitting", () => {
   test("gives what csv-parse gives, at every split size", async () => {
@@ -129,6 +129,7 @@ describe("cells", () => {
     ["9007199254740993", "int", /"bigint"/],
     ["", "int", /empty.*"int\?"/],
     ["2026-02-30", "date", /not a real/],
+    ["2026-02-03T24:00:00Z", "date", /not a real/],
     ["03/04/2026", "date", /dateFormat/],
     ["NA", "float", /nulls: \["NA"\]/],
     ["maybe", "boolean", /not true, false/],
@@ -140,15 +141,12 @@ describe("cells", () => {
   test("floats and dates are what JavaScript makes of them", async () => {
     const digits = fc.stringMatching(/^-?\d{1,9}\.\d{1,9}$/);
     const days = fc.date({ min: new Date("0000-01-01"), max: new Date("9999-12-31"), noInvalidDate: true });
-    const rows = fc.sample(
-      fc.tuple(
-        digits,
-        days.map((day) => day.toISOString().slice(0, 10)),
-      ),
-      { seed: 3, numRuns: 2000 },
-    );
+    const stamps = fc
+      .tuple(days, fc.constantFrom(10, 19, 21, 23, 24))
+      .map(([day, length]) => day.toISOString().slice(0, length));
+    const rows = fc.sample(fc.tuple(digits, stamps), { seed: 3, numRuns: 2000 });
     const found = await read.csv(fileOf(`f,d\n${rows.join("\n")}`), { columns: { f: "float", d: "date" } });
-    expect(found).toEqual(rows.map(([f, d]) => ({ f: Number(f), d: new Date(d) })));
+    expect(found).toEqual(rows.map(([f, d]) => ({ f: Number(f), d: new Date(d.replace(/(T.*\d)$/, "$1Z")) })));
   });
 });
 

@@ -41,6 +41,24 @@ describe("JSON Lines", () => {
     expect(await written("jsonl", rows)).toBe(rows.map((row) => `${JSON.stringify(row)}\n`).join(""));
   });
 
+  test("spell numbers and dates as JavaScript does", async () => {
+    const decimals = fc
+      .tuple(fc.maxSafeInteger(), fc.nat(17), fc.nat(9))
+      .map(([n, cut, places]) => Math.trunc(n / 10 ** cut) / 10 ** places);
+    const recent = fc.date({ min: new Date("0000-01-01"), max: new Date("9999-12-31"), noInvalidDate: true });
+    const rows = fc.sample(fc.tuple(decimals, recent, fc.date({ noInvalidDate: true })), { seed: 12, numRuns: 5000 });
+    rows.push([
+      999_999_999.999_999,
+      1e-6,
+      1e-7,
+      999_999_999_999_999,
+      1e15,
+      new Date("2000-02-29"),
+      new Date("2100-03-01"),
+    ]);
+    expect((await written("jsonl", rows)).trim().split("\n")).toEqual(rows.map((row) => JSON.stringify(row)));
+  });
+
   test("keep a bigint's digits, and refuse what JSON.stringify would lose", async () => {
     expect(await written("jsonl", [[2n ** 70n, Uint8Array.of(255)]])).toBe('[1180591620717411303424,"/w=="]\n');
     const circle = {};

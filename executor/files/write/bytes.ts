@@ -1,4 +1,6 @@
+import { calendarDayOf, DAY_MS } from "../../../shared/files/dates.js";
 import { Code } from "../codes.js";
+import { timeOf } from "./encoder.js";
 
 /** A growing buffer, quick at the short strings and small numbers that most cells are. */
 export class Bytes {
@@ -61,11 +63,13 @@ export class Bytes {
    * For short text, this loop is quicker than a call into Node.
    */
   plainText(text: string, special: Uint8Array): boolean {
-    if (text.length > 256) return false;
-    const buffer = this.reserve(3 * text.length);
+    const { length } = text;
+    if (length > 256) return false;
+    const buffer = this.reserve(3 * length);
     let at = this.length;
-    for (let index = 0; index < text.length; index++) {
-      const code = text.charCodeAt(index);
+    for (let index = 0; index < length; index++) {
+      // Strings come in so many inner forms that V8 would look the method up again for each character.
+      const code = String.prototype.charCodeAt.call(text, index);
       if (code < 0x80) {
         if (special[code] !== 0) return false;
         buffer[at++] = code;
@@ -83,21 +87,71 @@ export class Bytes {
     return true;
   }
 
+  /** Spells a number as JavaScript does, but `-0` keeps its sign. Most need no call to its general algorithm. */
   number(value: number): void {
-    if (value >>> 0 !== value || (value === 0 && 1 / value < 0)) {
-      this.plainText(value === 0 ? "-0" : `${value}`, NOTHING_SPECIAL);
+    if (value < 0 || (value === 0 && 1 / value < 0)) this.byte(Code.Minus);
+    const size = Math.abs(value);
+    if (size < 1e9) {
+      const whole = size | 0;
+      if (whole === size) {
+        this.#digits(whole, 1);
+        return;
+      }
+      // A decimal of at most 15 digits that gives this number back is the only one, and so the shortest.
+      const millionths = Math.round(size * 1e6);
+      if (millionths / 1e6 === size) {
+        this.#digits(whole, 1);
+        this.byte(Code.Point);
+        this.#digits((millionths - whole * 1e6) | 0, 6);
+        while (this.buffer[this.length - 1] === Code.Zero) this.length--;
+        return;
+      }
+    } else if (size < 1e15 && Math.floor(size) === size) {
+      const billions = (size / 1e9) | 0;
+      this.#digits(billions, 1);
+      this.#digits((size - billions * 1e9) | 0, 9);
       return;
     }
-    const buffer = this.reserve(10);
-    let end = this.length + 1;
-    for (let power = 10; power <= value; power *= 10) end++;
-    this.length = end;
-    let rest = value >>> 0;
-    do {
-      const tens = (rest / 10) >>> 0;
-      buffer[--end] = Code.Zero + rest - tens * 10;
+    this.plainText(`${size}`, NOTHING_SPECIAL);
+  }
+
+  /** What `toISOString` gives, which is slow. */
+  isoDate(date: Date): void {
+    const timeMs = timeOf(date);
+    const days = Math.floor(timeMs / DAY_MS);
+    const [year, month, day] = calendarDayOf(days);
+    if (year < 0 || year > 9999) {
+      this.text(date.toISOString());
+      return;
+    }
+    const ms = (timeMs - days * DAY_MS) | 0;
+    this.#field(year, 4, Code.Minus);
+    this.#field(month, 2, Code.Minus);
+    this.#field(day, 2, Code.T);
+    this.#field((ms / 3_600_000) | 0, 2, Code.Colon);
+    this.#field(((ms / 60_000) | 0) % 60, 2, Code.Colon);
+    this.#field(((ms / 1000) | 0) % 60, 2, Code.Point);
+    this.#field(ms % 1000, 3, Code.Z);
+  }
+
+  #field(value: number, width: number, next: Code): void {
+    this.#digits(value, width);
+    this.byte(next);
+  }
+
+  /** A number below a billion, padded with zeros. */
+  #digits(value: number, width: number): void {
+    const buffer = this.reserve(9);
+    const start = this.length;
+    let count = 1;
+    for (let power = 10; power <= value; power *= 10) count++;
+    let at = start + Math.max(count, width);
+    this.length = at;
+    for (let rest = value; at > start; ) {
+      const tens = (rest / 10) | 0;
+      buffer[--at] = Code.Zero + rest - tens * 10;
       rest = tens;
-    } while (rest > 0);
+    }
   }
 
   /** What has been written, valid until more is. */

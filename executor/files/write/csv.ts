@@ -69,7 +69,7 @@ export class CsvEncoder extends StreamEncoder {
   }
 
   #string(value: string, alone: boolean): void {
-    const first = value.length > 0 ? value.charCodeAt(0) : 0;
+    const first = value === "" ? 0 : String.prototype.charCodeAt.call(value, 0);
     const text = first < 0x80 && STARTS_FORMULA[first] ? this.#defused(value) : value;
     // Quotes tell empty text from null, and keep spaces from being taken for padding.
     if (first <= Code.Space || first === 0xfeff || (alone && LIKE_DELIMITER.test(text))) this.#quoted(text);
@@ -101,8 +101,10 @@ export class CsvEncoder extends StreamEncoder {
   }
 
   #other(value: unknown): void {
-    if (isDate(value)) this.#string(new Date(timeOf(value)).toISOString(), false);
-    else if (["number", "bigint", "boolean"].includes(typeof value)) this.#string(`${value}`, false);
+    if (typeof value === "boolean") this.#string(value ? "true" : "false", false);
+    else if (isDate(value) && !":+".includes(this.#delimiter)) this.out.isoDate(value);
+    else if (isDate(value)) this.#string(new Date(timeOf(value)).toISOString(), false);
+    else if (typeof value === "bigint" || typeof value === "number") this.#string(`${value}`, false);
     else throw new Unwritable(`a cell cannot hold ${kindOf(value)}. Map it to a string first, or use write.jsonl`);
   }
 }

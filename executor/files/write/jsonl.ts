@@ -2,7 +2,7 @@ import { types } from "node:util";
 import { asBuffer } from "../../../shared/bytes.js";
 import { Code } from "../codes.js";
 import { NOTHING_SPECIAL, specialCharacters } from "./bytes.js";
-import { type Fields, isDate, isRecord, kindOf, timeOf, Unwritable } from "./encoder.js";
+import { type Fields, isDate, isRecord, kindOf, Unwritable } from "./encoder.js";
 import { StreamEncoder } from "./stream-encoder.js";
 
 const ESCAPED = specialCharacters(/[^ -\x7f]|["\\]/);
@@ -37,7 +37,8 @@ export class JsonLinesEncoder extends StreamEncoder {
     } else if (typeof value === "object" && value !== null) this.#nested(value, depth + 1);
     else if (typeof value === "function" || typeof value === "symbol")
       throw new Unwritable(`JSON cannot hold ${kindOf(value)}`);
-    else if (!out.plainText(`${value ?? null}`, NOTHING_SPECIAL)) out.text(`${value}`);
+    else if (typeof value === "bigint") out.text(`${value}`);
+    else out.plainText(value === true ? "true" : value === false ? "false" : "null", NOTHING_SPECIAL);
   }
 
   #nested(value: object, depth: number): void {
@@ -45,8 +46,11 @@ export class JsonLinesEncoder extends StreamEncoder {
     const { toJSON } = value as { toJSON?: unknown };
     if (Array.isArray(value)) this.#array(value, depth);
     else if (typeof toJSON !== "function" && isRecord(value)) this.#object(value, NO_FIELDS, depth);
-    else if (isDate(value)) this.#string(new Date(timeOf(value)).toISOString());
-    else if (types.isUint8Array(value)) this.#string(asBuffer(value).toString("base64"));
+    else if (isDate(value)) {
+      this.out.byte(Code.Quote);
+      this.out.isoDate(value);
+      this.out.byte(Code.Quote);
+    } else if (types.isUint8Array(value)) this.#string(asBuffer(value).toString("base64"));
     else if (typeof toJSON === "function") this.#value(toJSON.call(value), depth);
     else throw new Unwritable(`JSON cannot hold ${kindOf(value)}. Map it to an array or a plain object first`);
   }

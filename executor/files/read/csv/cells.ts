@@ -47,7 +47,7 @@ function parserOf(type: Exclude<CellType, "string">, { decimal, dateFormat }: Cs
     case "float":
       return (text) => parseFloatCell(plainNumber(text, decimal));
     case "boolean":
-      return (text) => BOOLEANS.get(text) ?? BOOLEANS.get(text.toLowerCase());
+      return (text) => text === "true" || (text !== "false" && BOOLEANS.get(text.toLowerCase()));
     case "date":
       return (dateFormat && compileDateFormat(dateFormat)) || parseIsoDate;
   }

@@ -112,7 +112,7 @@ export class Cursor {
     return text === undefined ? undefined : convert(text);
   }
 
-  // The next three read the usual spelling straight from the codes, and leave every other to `convert`.
+  // The next four read the usual spelling straight from the codes, and leave every other to `convert`.
 
   int(convert: Converter): unknown {
     const { codes } = this;
@@ -147,27 +147,42 @@ export class Cursor {
     return negative ? -value : value;
   }
 
-  isoDate(convert: Converter): unknown {
-    const { codes, at } = this;
-    if (
-      at + 10 < codes.length &&
-      codes[at + 4] === Code.Minus &&
-      codes[at + 7] === Code.Minus &&
-      this.#endsCell(codes[at + 10])
-    ) {
-      const dayMs = startOfDay(this.#pair(at) * 100 + this.#pair(at + 2), this.#pair(at + 5), this.#pair(at + 8));
-      if (!Number.isNaN(dayMs)) {
-        this.at = at + 10;
-        return new Date(dayMs);
-      }
-    }
-    return this.converted(convert);
+  bigint(convert: Converter): unknown {
+    const value = this.int(convert);
+    return typeof value === "number" ? BigInt(value) : value;
   }
 
-  #pair(at: number): number {
+  /** `2026-03-04`, perhaps followed by `T05:06:07`, then `.089`, then `Z`. */
+  isoDate(convert: Converter): unknown {
+    const { codes } = this;
+    let { at } = this;
+    if (at + 24 >= codes.length || codes[at + 4] !== Code.Minus || codes[at + 7] !== Code.Minus)
+      return this.converted(convert);
+    let timeMs = startOfDay(this.#pair(at) * 100 + this.#pair(at + 2), this.#pair(at + 5), this.#pair(at + 8));
+    at += 10;
+    const timed =
+      (codes[at] === Code.T || codes[at] === Code.Space) &&
+      codes[at + 3] === Code.Colon &&
+      codes[at + 6] === Code.Colon;
+    if (timed && this.delimiter !== Code.Space && this.delimiter !== Code.Colon) {
+      timeMs += ((this.#pair(at + 1, 23) * 60 + this.#pair(at + 4, 59)) * 60 + this.#pair(at + 7, 59)) * 1000;
+      at += 9;
+      if (codes[at] === Code.Point) {
+        timeMs += this.#pair(at + 1) * 10 + (this.#pair(at + 2) % 10);
+        at += 4;
+      }
+      if (codes[at] === Code.Z) at++;
+    }
+    if (Number.isNaN(timeMs) || !this.#endsCell(codes[at])) return this.converted(convert);
+    this.at = at;
+    return new Date(timeMs);
+  }
+
+  /** Two digits, or NaN. */
+  #pair(at: number, most = 99): number {
     const tens = this.codes[at] - Code.Zero;
     const ones = this.codes[at + 1] - Code.Zero;
-    return tens >>> 0 < 10 && ones >>> 0 < 10 ? tens * 10 + ones : Number.NaN;
+    return tens >>> 0 < 10 && ones >>> 0 < 10 && tens * 10 + ones <= most ? tens * 10 + ones : Number.NaN;
   }
 
   #endsCell(code: number): boolean {

@@ -78,7 +78,21 @@ function findHeader(
   const given = options.delimiter ?? stated;
   const usual = /\.(tsv|tab)(\.gz)?$/i.test(file.path) ? "\t" : ",";
   const others = [..."\t,;|"].filter((other) => other !== usual && block.text.includes(other));
-  const readings = (given ? [given] : [usual, ...others]).map((delimiter) => sample(block, start, delimiter));
+  const candidates = given ? [given] : [usual, ...others];
+  const { header = true, columns } = options;
+  const wanted = Object.keys(columns ?? {}).filter(
+    (name) => !file.fields?.some(([field]) => fold(field) === fold(name)),
+  );
+  // The header is nearly always the first row, and over thousands of small files a whole sample is dear.
+  const firstRows = candidates.map((delimiter) => sample(block, start, delimiter, 1));
+  if (header === true && firstRows.every(({ records }) => records.length > 0)) {
+    const plain =
+      candidates.length === 1 && !firstRows[0].records[0].problem && headerAt(firstRows[0], firstRows[0].records[0]);
+    const found = wanted.length > 0 ? searchFor(wanted, firstRows) : plain;
+    if (found && !("message" in found)) return found;
+  }
+
+  const readings = candidates.map((delimiter) => sample(block, start, delimiter, SAMPLE_ROWS));
   const canGrow = !block.last && block.text.length < MB;
   if (readings.every(({ records }) => records.length === 0)) {
     if (!block.last) return "more";
@@ -86,10 +100,6 @@ function findHeader(
   }
   if (canGrow && readings.every(({ records }) => records.length < 3)) return "more";
 
-  const { header = true, columns } = options;
-  const wanted = Object.keys(columns ?? {}).filter(
-    (name) => !file.fields?.some(([field]) => fold(field) === fold(name)),
-  );
   if (header === true && wanted.length > 0) {
     const found = searchFor(wanted, readings);
     return "message" in found && canGrow && readings[0].records.length < SAMPLE_ROWS ? "more" : found;
@@ -102,17 +112,17 @@ function findHeader(
   return { delimiter: reading.delimiter.charCodeAt(0), spaced: false, names: [...names], dataStart: start };
 }
 
-function sample(block: Block, start: number, delimiter: string): Reading {
+function sample(block: Block, start: number, delimiter: string, rows: number): Reading {
   const recordAt = (at: number, spaced: boolean) => {
     const cursor = new Cursor(block, { delimiter: delimiter.charCodeAt(0), spaced });
     cursor.at = at;
     const record = cursor.record();
-    return record && { ...record, end: cursor.at, spaced };
+    return record && Object.assign(record, { end: cursor.at, spaced });
   };
   const isSpaced = ({ starts }: CsvRecord) =>
     starts.length > 1 && starts.slice(1).every((at) => block.text[at - 1] === " ");
   const records: Reading["records"] = [];
-  for (let at = start; at < block.text.length && records.length < SAMPLE_ROWS; ) {
+  for (let at = start; at < block.text.length && records.length < rows; ) {
     const loose = delimiter === " " ? undefined : recordAt(at, true);
     const record = loose && isSpaced(loose) ? loose : recordAt(at, false);
     if (!record) break;
@@ -130,7 +140,7 @@ function headerAt({ delimiter }: Reading, { cells, end, spaced }: Reading["recor
 function searchFor(wanted: string[], readings: Reading[]): Header | Problem {
   const folded = wanted.map(fold);
   let nearest = { missing: wanted, record: readings.flatMap(({ records }) => records)[0] };
-  for (let row = 0; row < SAMPLE_ROWS; row++) {
+  for (let row = 0; readings.some(({ records }) => row < records.length); row++) {
     for (const reading of readings) {
       const record = reading.records[row];
       const cells = new Set(record?.cells.map(fold));

@@ -130,7 +130,8 @@ function compileLoop(fields: Field[], cellCount: number, { columns, dateFormat, 
     // Without `columns`, only padding is unwanted, and text in it is an error.
     if (number === undefined) return columns ? "if (!cursor.skip()) break;" : 'if (cursor.string() !== "") break;';
     const { type, optional } = parseColumnType(fields[number].type);
-    const method = type === "int" || type === "float" ? type : type === "date" && !dateFormat && "isoDate";
+    const method =
+      type === "int" || type === "float" || type === "bigint" ? type : type === "date" && !dateFormat && "isoDate";
     // A word for null may look like a value, as -999 does.
     const direct = !(optional && nulls) && method;
     const call = fields[number].type === "string" ? "string()" : `${direct || "converted"}(converters[${number}])`;

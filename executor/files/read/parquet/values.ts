@@ -4,6 +4,7 @@ import { convert, DEFAULT_PARSERS } from "hyparquet/src/convert.js";
 import { readDataPage } from "hyparquet/src/datapage.js";
 import type { ColumnDecoder, DataPageHeader, Encoding, SchemaElement } from "hyparquet/src/types.js";
 import { asBuffer } from "../../../../shared/bytes.js";
+import { DAY_MS } from "../../../../shared/files/dates.js";
 import { parseJson } from "../json/parse.js";
 import { decodeRuns } from "./runs.js";
 
@@ -11,7 +12,7 @@ import { decodeRuns } from "./runs.js";
 export type Values = (from: number, to: number) => ArrayLike<unknown>;
 
 const NOT_UTF8 = "a column of text is not valid UTF-8";
-const DAY_MS = 86_400_000;
+
 const JULIAN_DAY_OF_1970 = 2_440_588;
 /** Gives the library a page with no levels in it. */
 const FLAT_PATH = [0, 1].map(() => ({ element: { repetition_type: "REQUIRED" }, children: [] }));
