@@ -1,5 +1,5 @@
 import type { Accessor } from "./compile.js";
-import { scopesOf } from "./inspector.js";
+import { lookUp, scopesOf } from "./inspector.js";
 import type { Program } from "./program.js";
 import { type Callable, FUNCTION_KEYS, ownValue, textOf } from "./values.js";
 
@@ -29,7 +29,7 @@ export function* ambientValues({ ambient, topLevel, classes }: Program): Generat
     const variables = classes.local.get(owner) ?? [];
     const scopes = variables.length > 0 ? scopesOf(owner) : [];
     for (const key of variables) {
-      const value = scopes.find((scope) => Object.hasOwn(scope, key))?.[key];
+      const value = lookUp(scopes, key)?.value;
       yield { place: { in: "scope", key, className }, name: key, value };
     }
     for (const [where, holder] of [["static", owner] as const, ["prototype", owner.prototype] as const]) {

@@ -1,7 +1,7 @@
 import { CroupierError } from "../errors.js";
 import { type Accessor, compile, type FunctionSource } from "./compile.js";
 import { PARENT, readFunction } from "./function-text.js";
-import { scopesOf } from "./inspector.js";
+import { lookUp, scopesOf } from "./inspector.js";
 import type { ClassRegistry } from "./job-code.js";
 import type { ExportPath, Modules } from "./modules.js";
 import { lineageOf } from "./prototypes.js";
@@ -94,7 +94,7 @@ export class Classes implements ClassRegistry {
     const { source, free, obstacle } = readFunction(textOf(fn));
     if (obstacle) throw refuse(obstacle);
     const scopes = free.length > 0 ? scopesOf(fn) : [];
-    const variables = free.map(({ name }) => name).filter((name) => scopes.some((scope) => Object.hasOwn(scope, name)));
+    const variables = free.map(({ name }) => name).filter((name) => lookUp(scopes, name));
     const parent = Object.getPrototypeOf(fn.prototype);
     const parentClass = parent && classOf(parent);
     if (parentClass === undefined) throw refuse("inherits from an object that is not a class's prototype");

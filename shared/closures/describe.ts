@@ -3,7 +3,7 @@ import { THIS } from "./bundle.js";
 import type { FunctionSource } from "./compile.js";
 import { readFunction } from "./function-text.js";
 import type { Form } from "./graph.js";
-import { bindingOf, isWasmMemory, scopesOf } from "./inspector.js";
+import { bindingOf, isWasmMemory, lookUp, scopesOf } from "./inspector.js";
 import { PORTABLE, SUBMITTER_ONLY } from "./job-code.js";
 import type { Program } from "./program.js";
 import { type Lineage, lineageOf } from "./prototypes.js";
@@ -101,8 +101,8 @@ function describeFunction(program: Program, fn: Callable): Description {
   const variables: string[] = [];
   const needs: unknown[] = [];
   for (const { name, line, assignedAt } of free) {
-    const scope = scopes.find((candidate) => Object.hasOwn(candidate, name));
-    if (assignedAt !== undefined && (scope || position)) {
+    const found = lookUp(scopes, name);
+    if (assignedAt !== undefined && (found || position)) {
       const what = position
         ? `A callback assigns to ${user.positions.nameOf(name)}, which it captured`
         : `is a package's function that assigns to its variable ${name}`;
@@ -112,8 +112,8 @@ function describeFunction(program: Program, fn: Callable): Description {
         (position && user.site(position, assignedAt)) || "",
       );
     }
-    if (!scope) continue;
-    if (position && scope[name] === undefined && user.isInitialisedAfter(name, position.line + line)) {
+    if (!found) continue;
+    if (position && found.value === undefined && user.isInitialisedAfter(name, position.line + line)) {
       const advice = "A callback sees what its variables held at the operator call, so declare it earlier.";
       throw new Refusal(
         `A callback uses ${user.positions.nameOf(name)}, which is not initialised yet`,
@@ -122,7 +122,7 @@ function describeFunction(program: Program, fn: Callable): Description {
       );
     }
     variables.push(name);
-    needs.push(name === THIS && text.includes(`${THIS}()`) ? (scope[name] as Callable)() : scope[name]);
+    needs.push(name === THIS && text.includes(`${THIS}()`) ? (found.value as Callable)() : found.value);
   }
   // A package's old-style constructor brings its methods.
   if (!position && Object.hasOwn(fn, "prototype") && /\bthis\b/.test(text) && !types.isGeneratorFunction(fn))

@@ -14,7 +14,7 @@ import {
   WRITABLE,
 } from "./graph.js";
 import type { Program } from "./program.js";
-import { isObject, ownValue, step, textOf } from "./values.js";
+import { isNative, isObject, ownValue, step, textOf } from "./values.js";
 
 const ROOT = -1;
 
@@ -113,7 +113,7 @@ export class Encoder {
     if (closure) this.closures.set(id, description);
     const owner = closure && !closure.isUsers ? UNGUARDED : this.nodeOwners[id];
 
-    const properties = keys.map((key) => Object.getOwnPropertyDescriptor(value, key) as PropertyDescriptor);
+    const properties = keys.map((key) => propertyOf(value as object, key));
     const isOrdinary = properties.every(
       (property, at) => flagsOf(property) === ORDINARY && typeof keys[at] === "string" && keys[at] !== "__proto__",
     );
@@ -202,6 +202,13 @@ export class Encoder {
 }
 
 const isSameList = (a: unknown[], b: unknown[] = []) => a.length === b.length && a.every((item, at) => item === b[at]);
+
+function propertyOf(object: object, key: PropertyKey): PropertyDescriptor {
+  const property = Object.getOwnPropertyDescriptor(object, key) as PropertyDescriptor;
+  // After Node 20, an error's stack is a native getter.
+  const isStack = key === "stack" && property.get && isNative(textOf(property.get));
+  return isStack ? { value: Reflect.get(object, key), writable: true, configurable: true } : property;
+}
 
 function flagsOf(property: PropertyDescriptor): number {
   const kind = "value" in property ? (property.writable ? WRITABLE : 0) : ACCESSOR;

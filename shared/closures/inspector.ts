@@ -102,6 +102,17 @@ export function scopesOf(fn: Callable): Scope[] {
     .map(({ object }) => object);
 }
 
+/** A variable as the function with these scopes sees it. One that is not initialised holds `undefined`. */
+export function lookUp(scopes: Scope[], name: string): { value: unknown } | undefined {
+  const scope = scopes.find((candidate) => Object.hasOwn(candidate, name));
+  try {
+    return scope && { value: scope[name] };
+  } catch {
+    // Node 20 gives `undefined` by itself, where later versions throw.
+    return { value: undefined };
+  }
+}
+
 /** Where a function's parameters start. */
 export function locationOf(fn: Callable): (Position & { scriptId: string }) | undefined {
   const found = inspector()

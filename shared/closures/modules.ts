@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { types } from "node:util";
 import { runInThisContext } from "node:vm";
 import { CroupierError, codeOf } from "../errors.js";
-import { scopesOf } from "./inspector.js";
+import { lookUp, scopesOf } from "./inspector.js";
 import { type Callable, isObject, ownValue, textOf } from "./values.js";
 
 /** A module, then the properties that lead from its exports to a value. */
@@ -140,7 +140,7 @@ export class Modules {
 function follow(holder: unknown, key: string): unknown {
   if (!key.startsWith(VARIABLE)) return Reflect.get(Object(holder), key);
   const name = key.slice(VARIABLE.length);
-  return scopesOf(holder as Callable).find((scope) => Object.hasOwn(scope, name))?.[name];
+  return lookUp(scopesOf(holder as Callable), name)?.value;
 }
 
 function isData(value: unknown): boolean {

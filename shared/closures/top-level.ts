@@ -1,6 +1,6 @@
 import { types } from "node:util";
 import { CroupierError } from "../errors.js";
-import { isWasmMemory } from "./inspector.js";
+import { isWasmMemory, lookUp } from "./inspector.js";
 import { PORTABLE } from "./job-code.js";
 import type { Modules } from "./modules.js";
 import { lineageOf } from "./prototypes.js";
@@ -134,10 +134,9 @@ export class TopLevel {
   /** The variables that a function mentions, short of its module's. Runners have no parser, so words must do. */
   private closedOver(fn: Callable): [string, unknown][] {
     const words = new Set(textOf(fn).match(/[\p{ID_Continue}$]+/gu));
-    return this.user
-      .localScopesOf(fn)
-      .flatMap(Object.entries)
-      .filter(([name]) => words.has(name));
+    const scopes = this.user.localScopesOf(fn);
+    const names = scopes.flatMap(Object.getOwnPropertyNames).filter((name) => words.has(name));
+    return names.map((name) => [name, lookUp(scopes, name)?.value]);
   }
 
   private addCompared(visit: Visit, isLastResort: boolean): void {
