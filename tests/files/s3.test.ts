@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readSplit } from "../../executor/files/index.js";
 import { type Store, storeFor } from "../../executor/files/storage/store.js";
+import { TestCluster } from "../support/cluster.js";
 import { newContext, newFolder, read, rowsOf, sources, splitsOf, write } from "./support.js";
 
 const SERVER = `
@@ -12,6 +13,7 @@ const SERVER = `
 
 let server: ChildProcess;
 let store: Store;
+const aws = {};
 const keysIn = async (folder) =>
   (await store.list(folder, { skip: () => false })).map(({ name }) => name.replace(/-\w{8}\b/, ""));
 
@@ -22,12 +24,13 @@ beforeAll(async () => {
   });
   const [port] = await once(server.stdout, "data");
   for (const name of Object.keys(process.env)) if (name.startsWith("AWS_")) delete process.env[name];
-  Object.assign(process.env, {
+  Object.assign(aws, {
     AWS_ENDPOINT_URL: `http://127.0.0.1:${Number(port)}`,
     AWS_ACCESS_KEY_ID: "S3RVER",
     AWS_SECRET_ACCESS_KEY: "S3RVER",
     AWS_EC2_METADATA_DISABLED: "true",
   });
+  Object.assign(process.env, aws);
   store = await storeFor("s3://bucket");
 });
 
@@ -45,6 +48,19 @@ test.each(["csv", "jsonl", "parquet"])("%s goes to S3 and comes back in ranges",
   expect(await rowsOf(sources[format](folder), 700)).toEqual(rows);
   expect(await read[format](`${folder}/key=c*`)).toEqual(rows.slice(100));
   expect(await read[format](`${folder}/*/part-00001*`)).toEqual(rows.slice(150));
+});
+
+test("the built command reaches S3 too", async () => {
+  const cluster = await new TestCluster({ executors: 1, env: aws }).start();
+  try {
+    const { value } = await cluster.run(`async (cx) => {
+      await cx.range(0, 9, { partitions: 2 }).map((id) => ({ id })).write.parquet("s3://bucket/built");
+      return cx.read.parquet("s3://bucket/built/*.parquet").count();
+    }`);
+    expect(value).toBe(9);
+  } finally {
+    await cluster.stop();
+  }
 });
 
 test("a large part is uploaded in pieces", async () => {

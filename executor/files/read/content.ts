@@ -9,7 +9,6 @@ export interface Content {
   encoding?: string;
 }
 
-export const ENCODING_HINT = 'Give its encoding, such as { encoding: "windows-1252" } or { encoding: "utf-16le" }.';
 const CHUNK_BYTES = 256 * KB;
 
 /** A file's bytes, unpacked and in UTF-8. `start` counts those bytes. */

@@ -7,7 +7,7 @@ import type { ParseOptions } from "../../../shared/files/options.js";
 import type { FilePiece } from "../../../shared/files/specs.js";
 import { Code } from "../codes.js";
 import type { FileContext } from "../context.js";
-import { type Content, ENCODING_HINT, openContent } from "./content.js";
+import { type Content, openContent } from "./content.js";
 import { lineStartFrom, nextLineStart, RecordTooLong, Window } from "./window.js";
 
 /** Some of a file's text. Parsers scan `codes`, its UTF-16 code units, which is quicker than `charCodeAt`. */
@@ -41,6 +41,7 @@ export interface RecordFormat {
   parse(block: Block, problems: Problem[]): { rows: unknown[]; consumed: number };
 }
 
+const ENCODING_HINT = 'Give its encoding, such as { encoding: "windows-1252" } or { encoding: "utf-16le" }.';
 /** Each piece shows this many skipped rows with their place. */
 const LOCATED_SKIPS = 5;
 
@@ -91,9 +92,11 @@ export async function* readRecords(
 export async function decodeBlock(content: Content, { position, last }: Window, bytes: Buffer): Promise<Block> {
   if (isAscii(bytes)) return { text: bytes.toString("latin1"), codes: bytes, stop: bytes.length, last };
   if (!isUtf8(bytes)) {
+    const [, binary] = /\.(zip|zst|bz2|xz|lz4|snappy|xlsx?|parquet)$/i.exec(content.file.path) ?? [];
+    const hint = binary ? `A .${binary} file is not text, and only .gz files are unpacked.` : ENCODING_HINT;
     const repaired = Buffer.from(bytes.toString());
     const place = await placeOf(content, position + bytes.findIndex((byte, index) => byte !== repaired[index]));
-    throw new CroupierError(`${place}: the text is not valid UTF-8. ${ENCODING_HINT}`);
+    throw new CroupierError(`${place}: the text is not valid UTF-8. ${hint}`);
   }
   // Nearly three times as fast as `toString`, and it yields the code units too.
   const wide = transcode(bytes, "utf8", "utf16le");
