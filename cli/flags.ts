@@ -27,7 +27,7 @@ export const scratchFlag = () =>
     return text.split(",");
   });
 
-export const logLevelFlag = (fallback: string) =>
+export const logLevelFlag = (fallback?: string) =>
   flag("--log-level <level>", "how much to log")
     .choices(["debug", "info", "warn", "error", "silent"])
     .default(fallback);

@@ -62,7 +62,7 @@ withFlags(
   flag("--executors <n>", "executors, which share the cores (default: 1)", parseCount),
   ...sizeFlags(),
   ...jobFlags(),
-  logLevelFlag("silent"),
+  logLevelFlag(),
 ).action((file, args, flags) => {
   const { executors, slots, memory, scratch, logLevel } = flags;
   return runJobCommand(file, args, flags, { executors, slots, memoryBytes: memory, scratch, logLevel });

@@ -18,7 +18,7 @@ const STOP_MS = 10_000;
 export class PrivateCluster {
   private readonly count: number;
   private readonly premises: PremisesOptions;
-  private readonly logLevel: string;
+  private readonly logLevel: string | undefined;
   private readonly executors = new Map<ChildProcess, Promise<unknown>>();
   private driver: Promise<DriverContact & { close(): Promise<void> }> | undefined;
   private stopping = false;
@@ -26,7 +26,7 @@ export class PrivateCluster {
   /** Only checks the shape. */
   constructor(shape: ClusterShape) {
     this.count = shape.executors ?? 1;
-    this.logLevel = shape.logLevel ?? "silent";
+    this.logLevel = shape.logLevel;
     const { slots, memoryBytes } = sizeExecutor(shape, this.count);
     planMemory(memoryBytes, slots);
     const runnerEnv = { NODE_EXTRA_CA_CERTS: process.env.NODE_EXTRA_CA_CERTS };
@@ -63,7 +63,8 @@ export class PrivateCluster {
       import("../shared/log.js"),
     ]);
     const security = { token: newToken() };
-    const log = createLogger("driver", this.logLevel, true);
+    // The submitter shows the driver's warnings already.
+    const log = createLogger("driver", this.logLevel ?? "error", true);
     const running = await startDriver({ listen: "127.0.0.1:0", security, scratchDir, log });
     return { driver: running.address, security, close: () => running.close() };
   }
@@ -88,7 +89,7 @@ export class PrivateCluster {
   ): Promise<void> {
     const ending = ended(child);
     const first = Promise.race([new Promise<FromExecutor>((resolve) => child.once("message", resolve)), ending]);
-    child.send({ ...(await contact), logLevel: this.logLevel } satisfies ToExecutor);
+    child.send({ ...(await contact), logLevel: this.logLevel ?? "warn" } satisfies ToExecutor);
     const news = await first;
     if (typeof news === "string") throw new CroupierError(`An executor ${news} before it could join.`);
     if (news.kind === "failed") throw new CroupierError(news.message);

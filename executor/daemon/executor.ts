@@ -59,7 +59,7 @@ export class Executor {
         if (this.leaving) break;
         const failure = explainRpcError(error, `the driver at ${driver}`);
         if (REFUSALS.includes(codeOf(error))) throw failure;
-        if (joined || failure.message !== lastReason) log.warn(`Waiting for a driver. ${failure.message}`);
+        if (joined || failure.message !== lastReason) log.info(`Waiting for a driver. ${failure.message}`);
         lastReason = failure.message;
         await sleep(REJOIN_MS);
       }

@@ -143,6 +143,7 @@ export class RunnerPool {
       {
         finished: (work, report) => this.employer?.finished(work, report),
         printed: (work, text) => this.employer?.printed(work, text),
+        unheard: (message) => this.employer?.unheard(message),
         returned: (unstarted) => {
           this.queue.unshift(...unstarted);
           this.dispatch();

@@ -35,6 +35,8 @@ export interface RunnerEvents {
   /** These never started. Also called, perhaps with none, whenever the runner falls idle. */
   returned(unstarted: Work[]): void;
   printed(work: Work, text: string): void;
+  /** What no submitter will hear: a crash between tasks, or what it printed while disposing of resources. */
+  unheard(message: string): void;
 }
 
 /** The executor's handle on one runner process. It starts as a spare, and then belongs to one application. */
@@ -115,7 +117,8 @@ export class Runner {
     if (!this.application) this.child.kill("SIGKILL");
     this.state = "ending";
     this.send({ kind: "retire" });
-    const deadline = setTimeout(() => this.kill(), DISPOSE_MS);
+    const message = `The worker was stopped: it did not close within ${DISPOSE_MS / 1000} s.`;
+    const deadline = setTimeout(() => this.kill({ kind: FailureKind.CRASH, message }), DISPOSE_MS);
     this.child.once("exit", () => clearTimeout(deadline));
   }
 
@@ -162,12 +165,14 @@ export class Runner {
     // A leftover goes with the application's folder.
     if (this.temporaryDir) await rm(this.temporaryDir, { recursive: true, force: true }).catch(() => {});
     if (running) this.events.finished(running, failedReport(running.task, kind, message));
+    else if (this.cause && kind !== FailureKind.KILLED) this.events.unheard(message);
     this.events.returned(unstarted);
   }
 
   private print(text: string): void {
     const work = this.batch[0] ?? this.latest;
-    if (work) this.events.printed(work, text);
+    if (this.state === "ending" && this.batch.length === 0) this.events.unheard(text.trimEnd());
+    else if (work) this.events.printed(work, text);
   }
 
   private after(delayMs: number, act: () => void): void {

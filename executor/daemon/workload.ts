@@ -92,6 +92,10 @@ export class Workload implements Employer {
     this.options.tell({ $case: "output", value: { ...task, text } });
   }
 
+  unheard(message: string): void {
+    this.options.log.warn(message);
+  }
+
   /** Ends every application, and waits until their runners and files are gone. */
   async close(): Promise<void> {
     for (const application of this.applications.values()) this.end(application);

@@ -73,6 +73,20 @@ story(
 );
 
 story(
+  "when the driver freezes, the job fails and the executor cleans up; both ends recover",
+  { executors: 1 },
+  async (cluster) => {
+    const job = cluster.submit(GATED);
+    await job.printed(/at the gate/);
+    cluster.driver.child.kill("SIGSTOP");
+    await until(() => cluster.scratchFiles().length === 0);
+    expect(await job.ended).toMatchObject({ status: 1, stderr: expect.stringContaining("does not answer") });
+    cluster.driver.child.kill("SIGCONT");
+    expect((await cluster.run("(cx) => cx.range(0, 10).count()")).value).toBe(10);
+  },
+);
+
+story(
   "with every executor dead, a job says so, and resumes if one joins or else fails",
   { executors: 1 },
   async (cluster) => {

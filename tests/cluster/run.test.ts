@@ -80,6 +80,13 @@ describe("croupier run", () => {
     expect(readdirSync(scratch)).toEqual([]);
   });
 
+  test("waits for its workers' resources to be disposed of, and shows a failure there", async () => {
+    const job = `import { job, perWorker } from "croupier";
+      const resource = perWorker(() => 1, { dispose: () => Promise.reject(new Error("still busy")) });
+      export default job((cx) => cx.range(0, 1).map(() => resource()).count());`;
+    expect(await run(job).ended).toMatchObject({ status: 0, stderr: expect.stringContaining("still busy") });
+  });
+
   test("replaces an executor that dies", async () => {
     const job = `(cx) => cx.range(0, 1, { partitions: 1 }).mapPartitions((rows, task) => {
       if (task.attempt === 0) { process.kill(process.ppid, "SIGKILL"); for (;;); }
