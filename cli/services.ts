@@ -6,6 +6,7 @@ import { sizeExecutor } from "../executor/daemon/machine.js";
 import { openPremises } from "../executor/daemon/premises.js";
 import { createLogger } from "../shared/log.js";
 import { Reaper } from "../shared/process/children.js";
+import { keepHeapSmall } from "../shared/process/heap.js";
 import { claimScratch } from "../shared/process/scratch.js";
 import { ensureToken, loadSecurity, type SecurityFlags, tokenFileOf } from "./credentials.js";
 import { interruption } from "./signals.js";
@@ -18,6 +19,7 @@ interface ServiceFlags extends SecurityFlags {
 /** `croupier driver`: serves until it is asked to stop. */
 export async function runDriver(flags: ServiceFlags & { listen: string }): Promise<void> {
   const stopped = once(interruption(), "abort");
+  keepHeapSmall();
   const log = createLogger("driver", flags.logLevel);
   ensureToken(flags);
   const security = loadSecurity(flags);
@@ -52,6 +54,7 @@ interface ExecutorFlags extends ServiceFlags {
 
 /** `croupier executor`: works until it is drained. SIGTERM drains it; Ctrl-C or a second SIGTERM stops it at once. */
 export async function runExecutor(flags: ExecutorFlags): Promise<void> {
+  keepHeapSmall();
   const log = createLogger("executor", flags.logLevel);
   let stop: () => void = () => process.exit(0);
   let drain = () => stop();

@@ -4,7 +4,7 @@ import { MB } from "../bytes.js";
 
 /**
  * Stops V8's nursery growing, which under load would add 32 MB, and as much again in dead buffers, to a process that
- * only passes things on. Call it once everything is loaded: a changed flag disables Node's code cache.
+ * only passes things on. A changed flag disables Node's code cache, so a process in a hurry calls it after loading.
  */
 export function keepHeapSmall(): void {
   setFlagsFromString("--semi-space-growth-factor=1");

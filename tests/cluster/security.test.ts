@@ -182,6 +182,14 @@ describe("a cluster with TLS and a generated token", () => {
     });
   });
 
+  test("a server refuses a key that is not its certificate's", async () => {
+    const command = cluster.command(["driver", "--listen", "127.0.0.1:0", "--tls-key", join(dir, "stranger.key")]);
+    expect(await command.ended).toMatchObject({
+      status: 2,
+      stderr: expect.stringContaining("certificate and its key"),
+    });
+  });
+
   test("no server answers in the clear", async () => {
     for (const { address } of [cluster, ...cluster.executors]) {
       expect((await rawCall(address, health.Check.path, {})).code).toBe(status.UNAVAILABLE);
