@@ -16,6 +16,8 @@ export interface Ending {
 export interface CommandOptions {
   env?: Record<string, string | undefined>;
   cwd?: string;
+  /** What to start in place of the built command. */
+  program?: string[];
 }
 
 /** A `croupier` command in a process of its own, with none of the developer's CROUPIER_* variables. */
@@ -26,9 +28,9 @@ export class Command {
   stderr = "";
   private isOver = false;
 
-  constructor(args: string[], { env, cwd }: CommandOptions = {}) {
+  constructor(args: string[], { env, cwd, program = [process.execPath, CLI] }: CommandOptions = {}) {
     const inherited = Object.entries(process.env).filter(([name]) => !/^CROUPIER_|^NODE_EXTRA_CA_CERTS$/.test(name));
-    this.child = spawn(process.execPath, [CLI, ...args], {
+    this.child = spawn(program[0], [...program.slice(1), ...args], {
       cwd,
       env: { ...Object.fromEntries(inherited), ...env },
       stdio: ["ignore", "pipe", "pipe"],
