@@ -1,5 +1,6 @@
 import type { Bytes } from "../../shared/rows/bytes.js";
 import { Cursor, type RecordReader, type RecordWriter } from "../../shared/rows/records.js";
+import { Tag } from "../../shared/rows/value-writer.js";
 import { unawaited } from "../operators/callback-errors.js";
 import { heapBytes } from "./heap-size.js";
 import { KeyTable } from "./key-table.js";
@@ -32,6 +33,7 @@ export class CombineTable {
   private heldBytes = 0;
   private readonly reader: RecordReader;
   private readonly storedReader: RecordReader;
+  private readonly record = new Cursor();
   private readonly stored = new Cursor();
   private readonly writer: RecordWriter;
 
@@ -61,28 +63,41 @@ export class CombineTable {
     const known = keys.size;
     const count = keys.insert(batch);
     if (!add) return count;
-    this.numbers = grown(this.numbers, keys.size).fill(Number.NaN, known, keys.size);
-    const { numbers } = this;
-    const { ids } = keys;
-    const record = new Cursor().open(batch);
+    this.numbers = grown(this.numbers, keys.size + 1).fill(Number.NaN, known + 1, keys.size + 1);
+    this.record.open(batch);
     reader.open(batch);
-    for (let i = 0; record.next(); i++) {
+    const { numbers } = this;
+    const { ids, valueStarts } = keys;
+    const { view } = batch;
+    for (let i = 0; i < count; i++) {
       const id = ids[i];
       if (id < 0) continue;
       const number = numbers[id];
-      const result = Number.isNaN(number)
-        ? add(this.accumulator(id), reader.value(record))
-        : add(number, reader.value(record));
-      if (typeof result === "number" && !Number.isNaN(result)) numbers[id] = result;
-      else this.hold(id, result, record.end - record.valueAt);
+      const at = valueStarts[i];
+      const tag: Tag = view.getUint8(at);
+      // Kept apart from the general case, so that V8 need not box the numbers.
+      if (tag <= Tag.Float64 && !Number.isNaN(number)) {
+        const result = add(number, tag === Tag.Int32 ? view.getInt32(at + 1, true) : view.getFloat64(at + 1, true));
+        if (typeof result === "number" && !Number.isNaN(result)) numbers[id] = result;
+        else this.keep(id, result, 8);
+      } else this.addAny(id, keys.starts[i], add);
     }
     return count;
+  }
+
+  private addAny(id: number, start: number, add: NonNullable<Combining["add"]>): void {
+    const { record } = this;
+    const number = this.numbers[id];
+    record.seek(start);
+    const result = add(Number.isNaN(number) ? this.accumulator(id) : number, this.reader.value(record));
+    if (typeof result === "number" && !Number.isNaN(result)) this.numbers[id] = result;
+    else this.keep(id, result, record.end - record.valueAt);
   }
 
   /** The accumulator of a key whose slot in `numbers` is NaN. */
   private accumulator(id: number): unknown {
     const held = id < this.held.length ? this.held[id] : undefined;
-    return held ? held.value : this.start(this.keys.store.seek(this.stored, this.keys.addresses[id]));
+    return held ? held.value : this.start(this.keys.store.seek(this.stored, this.keys.addressOf(id)));
   }
 
   private start(record: Cursor): unknown {
@@ -90,7 +105,7 @@ export class CombineTable {
     return this.combining.create ? this.combining.create(value) : value;
   }
 
-  private hold(id: number, value: unknown, givenBytes: number): void {
+  private keep(id: number, value: unknown, givenBytes: number): void {
     if (value instanceof Promise) throw unawaited("A combining function", value);
     this.numbers[id] = Number.NaN;
     while (this.held.length <= id) this.held.push(undefined);
@@ -115,7 +130,7 @@ export class CombineTable {
     const { writer, numbers, held } = this;
     const { create, add } = this.combining;
     const record = new Cursor();
-    let id = 0;
+    let id = 1;
     for (const page of this.keys.store.drain()) {
       if (!add) {
         yield page;

@@ -1,49 +1,58 @@
 import type { Bytes } from "../../shared/rows/bytes.js";
-import { avalanche, hashKey } from "../../shared/rows/keys.js";
+import { hashKey } from "../../shared/rows/keys.js";
 import { Cursor } from "../../shared/rows/records.js";
 import { RowStore } from "./row-store.js";
 import { dropped, grown } from "./task-memory.js";
 
-/** A slot is three words that identify the key, then its id plus one. */
-const SLOT = 4;
 const INLINE_BYTES = 12;
-/** No key starts with this word. It marks a slot that holds a long key's hash and length in place of its bytes. */
+/** No key starts with this word. It marks a long key, whose other two words are its length and hash. */
 const LONG_KEY = -1;
-const FIRST_SLOTS = 256;
+const FIRST_SLOTS = 1024;
 /** For each length of key, what to keep of its three words. */
-const MASKS = Int32Array.from({ length: (INLINE_BYTES + 1) * 3 }, (_, i) => {
-  const bytes = Math.max(0, Math.floor(i / 3) - (i % 3) * 4);
+const MASKS = Int32Array.from({ length: (INLINE_BYTES + 1) * 4 }, (_, i) => {
+  const bytes = Math.max(0, (i >> 2) - (i & 3) * 4);
   return bytes >= 4 ? -1 : (1 << (bytes * 8)) - 1;
 });
 
-/** Numbers the distinct keys from 0, and keeps the first record of each. Combine, distinct and join all use it. */
+/**
+ * Numbers the distinct keys from 1, and keeps the first record of each. Combine, distinct and join all use it.
+ * A table waits on memory, so it works a batch at a time, in passes whose loads depend on nothing and so overlap.
+ */
 export class KeyTable {
   readonly store = new RowStore();
   size = 0;
-  /** Where each key's first record is in the store, by id. */
-  addresses = new Int32Array(0);
-  /** For each record of the last batch, its key's id. A key that was not there gives `~id`, or -1 from `find`. */
+  /** For each record of the last batch: its key's id. A new key gives `-id` from `insert`, and 0 from `find`. */
   ids = new Int32Array(0);
-  private slots = new Int32Array(FIRST_SLOTS * SLOT);
+  /** For each record of the last batch: where it starts, and where its value does. */
+  starts = new Int32Array(0);
+  valueStarts = new Int32Array(0);
+  /** Ids, placed by hash. Nothing else is here, so that as much as possible of it stays in cache. */
+  private slots = new Int32Array(FIRST_SLOTS);
+  /** By id: three words that identify the key, then its record's address. Common keys come first, and so lie together. */
+  private entries = new Int32Array(4);
   /** For each record of the batch: its three words, then its hash. */
   private probes = new Int32Array(0);
-  private starts = new Int32Array(0);
   private readonly record = new Cursor();
   private readonly stored = new Cursor();
 
-  /** `hash` is replaced only to test collisions. */
-  constructor(private readonly hash = hashWords) {}
+  /** `hashMask` is narrowed only to test collisions. */
+  constructor(private readonly hashMask = -1) {}
 
-  /** Includes the larger slots that growing would soon need. */
+  /** Includes the room that growing by doubling leaves. */
   get bytes(): number {
-    return this.store.bytes + this.size * 48;
+    return this.store.bytes + this.size * 36;
+  }
+
+  /** Where a key's first record is in the store. */
+  addressOf(id: number): number {
+    return this.entries[4 * id + 3];
   }
 
   /** Fills `ids`, and returns how many records the batch has. */
   insert(batch: Bytes): number {
     const count = this.prepare(batch);
-    while ((this.size + count) * SLOT > this.slots.length * 0.7) this.grow();
-    this.addresses = grown(this.addresses, this.size + count);
+    if (2 * (this.size + count) > this.slots.length) this.grow(2 * (this.size + count));
+    this.entries = grown(this.entries, 4 * (this.size + count + 1));
     this.probe(count, true);
     return count;
   }
@@ -55,93 +64,109 @@ export class KeyTable {
   }
 
   clear(): void {
-    dropped(this.slots.byteLength);
-    this.slots = new Int32Array(FIRST_SLOTS * SLOT);
+    dropped(this.slots.byteLength + this.entries.byteLength);
+    this.slots = new Int32Array(FIRST_SLOTS);
+    this.entries = new Int32Array(4);
     this.store.clear();
     this.size = 0;
   }
 
   private prepare(batch: Bytes): number {
-    // A record takes at least four bytes, and one that is large is alone in making its batch so.
-    const most = Math.min(batch.length >> 2, 1 << 16);
-    this.probes = grown(this.probes, most * SLOT);
+    // A record takes at least four bytes, and a batch passes its usual size only by one large record.
+    const most = Math.min(batch.length >> 2, 1 << 16) + 1;
+    this.probes = grown(this.probes, 4 * most);
     this.starts = grown(this.starts, most);
+    this.valueStarts = grown(this.valueStarts, most);
     this.ids = grown(this.ids, most);
-    const { probes, starts, hash } = this;
+    this.record.open(batch);
+    const { probes, starts, valueStarts, hashMask } = this;
     const { view } = batch;
+    const masks = MASKS;
     let count = 0;
-    for (const record = this.record.open(batch); record.next(); count++) {
-      const { keyAt } = record;
-      const length = record.valueAt - keyAt;
-      const inline = length <= INLINE_BYTES;
-      const first = inline ? view.getInt32(keyAt, true) & MASKS[length * 3] : LONG_KEY;
-      const second = inline ? view.getInt32(keyAt + 4, true) & MASKS[length * 3 + 1] : length;
-      const third = inline
-        ? view.getInt32(keyAt + 8, true) & MASKS[length * 3 + 2]
-        : hashKey(view, keyAt, keyAt + length, 1);
-      probes[count * SLOT] = first;
-      probes[count * SLOT + 1] = second;
-      probes[count * SLOT + 2] = third;
-      probes[count * SLOT + 3] = hash(first, second, third) << 2;
+    for (const record = new Cursor().open(batch); record.next(); count++) {
+      const { keyAt, valueAt } = record;
+      const length = valueAt - keyAt;
+      let first = LONG_KEY;
+      let second = length;
+      let third = 0;
+      if (length <= INLINE_BYTES) {
+        first = view.getInt32(keyAt, true) & masks[length << 2];
+        second = view.getInt32(keyAt + 4, true) & masks[(length << 2) | 1];
+        third = view.getInt32(keyAt + 8, true) & masks[(length << 2) | 2];
+      } else third = hashKey(view, keyAt, valueAt, 1);
+      const at = count << 2;
+      probes[at] = first;
+      probes[at | 1] = second;
+      probes[at | 2] = third;
+      probes[at | 3] = hashWords(first, second, third) & hashMask;
       starts[count] = record.start;
+      valueStarts[count] = valueAt;
     }
+    starts[count] = batch.length;
     return count;
   }
 
   private probe(count: number, insert: boolean): void {
-    const { slots, probes, ids } = this;
+    const { slots, entries, probes, ids } = this;
     const mask = slots.length - 1;
-    // A table waits on memory. Loads that depend on nothing overlap, so touch every slot first.
-    for (let i = 0; i < count; i++) ids[i] = slots[probes[i * SLOT + 3] & mask];
+    for (let i = 0; i < count; i++) ids[i] = slots[probes[(i << 2) | 3] & mask];
+    // Most keys are in the slot that they hash to. Entry 0 is all zeros, which no key is.
     for (let i = 0; i < count; i++) {
-      const first = probes[i * SLOT];
-      const second = probes[i * SLOT + 1];
-      const third = probes[i * SLOT + 2];
-      for (let at = probes[i * SLOT + 3] & mask; ; at = (at + SLOT) & mask) {
-        const id = slots[at + 3] - 1;
-        if (id < 0) {
-          ids[i] = insert ? ~this.add(i, at) : -1;
-          break;
-        }
-        const same = ((slots[at] ^ first) | (slots[at + 1] ^ second) | (slots[at + 2] ^ third)) === 0;
-        if (same && (first !== LONG_KEY || this.hasKey(i, id))) {
-          ids[i] = id;
-          break;
-        }
-      }
+      const entry = ids[i] << 2;
+      const probe = i << 2;
+      const differs = (entries[entry] ^ probes[probe]) | (entries[entry | 1] ^ probes[probe | 1]) | (entries[entry | 2] ^ probes[probe | 2]);
+      // Zero unless they are equal, with no branch to mispredict.
+      ids[i] &= (Math.clz32(differs) << 26) >> 31;
     }
+    for (let i = 0; i < count; i++) if (ids[i] === 0 || probes[i << 2] === LONG_KEY) ids[i] = this.search(i, insert);
+  }
+
+  private search(index: number, insert: boolean): number {
+    const { slots, entries, probes } = this;
+    const mask = slots.length - 1;
+    const first = probes[index << 2];
+    const second = probes[(index << 2) | 1];
+    const third = probes[(index << 2) | 2];
+    let at = probes[(index << 2) | 3] & mask;
+    for (let id = slots[at]; id !== 0; id = slots[at]) {
+      const differs = (entries[id << 2] ^ first) | (entries[(id << 2) | 1] ^ second) | (entries[(id << 2) | 2] ^ third);
+      if (differs === 0 && (first !== LONG_KEY || this.hasKey(index, id))) return id;
+      at = (at + 1) & mask;
+    }
+    if (!insert) return 0;
+    const id = ++this.size;
+    slots[at] = id;
+    this.record.seek(this.starts[index]);
+    entries[id << 2] = first;
+    entries[(id << 2) | 1] = second;
+    entries[(id << 2) | 2] = third;
+    entries[(id << 2) | 3] = this.store.add(this.record);
+    return -id;
   }
 
   private hasKey(index: number, id: number): boolean {
     this.record.seek(this.starts[index]);
-    return this.record.compareKey(this.store.seek(this.stored, this.addresses[id])) === 0;
+    return this.record.compareKey(this.store.seek(this.stored, this.addressOf(id))) === 0;
   }
 
-  private add(index: number, at: number): number {
-    for (let word = 0; word < 3; word++) this.slots[at + word] = this.probes[index * SLOT + word];
-    this.slots[at + 3] = this.size + 1;
-    this.record.seek(this.starts[index]);
-    this.addresses[this.size] = this.store.add(this.record);
-    return this.size++;
-  }
-
-  private grow(): void {
-    const old = this.slots;
-    const slots = new Int32Array(old.length * 2);
+  private grow(atLeast: number): void {
+    dropped(this.slots.byteLength);
+    const { entries, size, hashMask } = this;
+    const slots = new Int32Array(2 ** Math.ceil(Math.log2(atLeast)));
     const mask = slots.length - 1;
-    for (let from = 0; from < old.length; from += SLOT) {
-      if (old[from + 3] === 0) continue;
-      let at = (this.hash(old[from], old[from + 1], old[from + 2]) << 2) & mask;
-      while (slots[at + 3] !== 0) at = (at + SLOT) & mask;
-      for (let word = 0; word < SLOT; word++) slots[at + word] = old[from + word];
+    for (let id = 1; id <= size; id++) {
+      let at = hashWords(entries[id << 2], entries[(id << 2) | 1], entries[(id << 2) | 2]) & hashMask & mask;
+      while (slots[at] !== 0) at = (at + 1) & mask;
+      slots[at] = id;
     }
     this.slots = slots;
-    dropped(old.byteLength);
   }
 }
 
 function hashWords(first: number, second: number, third: number): number {
-  const mixed = Math.imul(first, 0x9e3779b1);
-  const more = Math.imul(mixed ^ (mixed >>> 15) ^ second, 0x27d4eb2f);
-  return avalanche(more ^ (more >>> 15) ^ Math.imul(third, 0x165667b1));
+  let hash = Math.imul(first, 0x9e3779b1);
+  hash = Math.imul(hash ^ (hash >>> 15) ^ second, 0x27d4eb2f);
+  hash = Math.imul(hash ^ (hash >>> 15) ^ third, 0x85ebca6b);
+  hash = Math.imul(hash ^ (hash >>> 15), 0xc2b2ae35);
+  return hash ^ (hash >>> 16);
 }

@@ -15,7 +15,7 @@ export interface BoundStep {
 }
 
 /** Pauses whenever its sink asks, so that an endless flatMap is as safe as a map. */
-export type Loop = (rows: Iterable<unknown>, sink: unknown) => Generator<unknown>;
+export type Loop = (rows: Iterable<unknown>, sink: unknown) => Iterable<unknown>;
 
 interface Names {
   row: string;
@@ -27,15 +27,23 @@ interface Names {
 export const pair = (row: string) => `if (!Array.isArray(${row}) || ${row}.length !== 2) throw notAPair(${row});`;
 const call = (result: string, argument: string, { fn, label }: Names) =>
   `const ${result} = ${fn}(${argument}); if (${result} instanceof Promise) throw unawaited(${label}, ${result});`;
+/** Opens two blocks. Arrays go by index, which in a generator is much quicker than `for of`. */
+const loopOver = (item: string, label: string) => `
+  const ${item}it = Array.isArray(${item}s) ? undefined : iteratorOf(${label}, ${item}s);
+  try { for (let i = 0; ; i++) {
+    let next;
+    if (${item}it === undefined) { if (i >= ${item}s.length) break; next = ${item}s[i]; }
+    else { const step = ${item}it.next(); if (step.done) break; next = step.value; }
+    const ${item} = next;`;
+const endLoopOver = (item: string) => `} } finally { ${item}it?.return?.(); }`;
 const each = (item: string, argument: string, { fn, label }: Names) =>
-  `const ${item}s = ${fn}(${argument}); if (${item}s?.[Symbol.iterator] === undefined) throw notIterable(${label}, ${item}s);
-   for (const ${item} of ${item}s) {`;
+  `const ${item}s = ${fn}(${argument}); ${loopOver(item, label)}`;
 
-/** Each opens one block, in which `out` is the row for the next step. */
+/** Each opens a block or a loop, in which `out` is the row for the next step. */
 const TEMPLATES = {
   map: (n: Names) => `${call(n.out, n.row, n)} {`,
   filter: (n: Names) => `${call(`${n.out}x`, n.row, n)} if (${n.out}x) { const ${n.out} = ${n.row};`,
-  flatMap: (n: Names) => each(n.out, n.row, n),
+  flatMap: (n: Names) => `${each(`${n.out}x`, n.row, n)} const ${n.out} = ${n.out}x;`,
   keyBy: (n: Names) => `${call(`${n.out}x`, n.row, n)} { const ${n.out} = [${n.out}x, ${n.row}];`,
   mapValues: (n: Names) =>
     `${pair(n.row)} ${call(`${n.out}x`, `${n.row}[1]`, n)} { const ${n.out} = [${n.row}[0], ${n.out}x];`,
@@ -46,14 +54,14 @@ const TEMPLATES = {
   asKey: (n: Names) => `{ const ${n.out} = [${n.row}, null];`,
 };
 
-/** Code for the end of a loop, given the name of the row. It yields to pause. */
+/** Code for the end of a loop, given the name of the row. It yields to pause; a loop that never does is quicker. */
 export type Tail = (row: string) => string;
 export const YIELD_ROW: Tail = (row) => `yield ${row};`;
 
 /** V8 stops inlining in very large functions, and its parser's stack is finite. */
 const STEPS_PER_LOOP = 24;
 const MAX_COMPILED = 500;
-type Compiled = (rows: Iterable<unknown>, sink: unknown, steps: BoundStep[]) => Generator<unknown>;
+type Compiled = (rows: Iterable<unknown>, sink: unknown, steps: BoundStep[]) => Iterable<unknown>;
 /** Kept across tasks and stages, so that the rounds of an iterative job start warm. */
 const compiled = new Map<string, Compiled>();
 
@@ -64,7 +72,7 @@ export function fuse(steps: BoundStep[], tail: Tail): Loop {
     const loop = compile(part, start + STEPS_PER_LOOP < steps.length ? YIELD_ROW : tail);
     loops.push((rows, sink) => loop(rows, sink, part));
   }
-  return (rows, sink) => loops.reduce((input, loop) => loop(input, sink), rows) as Generator<unknown>;
+  return (rows, sink) => loops.reduce((input, loop) => loop(input, sink), rows);
 }
 
 function compile(steps: BoundStep[], tail: Tail): Compiled {
@@ -75,11 +83,14 @@ function compile(steps: BoundStep[], tail: Tail): Compiled {
     const body = steps.map(({ op }, i) =>
       TEMPLATES[op]({ row: `r${i}`, out: `r${i + 1}`, fn: `f${i}`, label: `steps[${i}].label` }),
     );
+    const closers = steps.map(({ op }, i) => (op.startsWith("flat") ? endLoopOver(`r${i + 1}x`) : "}")).reverse();
     // The comment keeps V8 from sharing one function's feedback among loops that only look alike.
-    const source = `/* ${steps.map((step) => step.identity)} */ return function* fused(rows, sink, steps) {
-      ${steps.map((_, i) => `const f${i} = steps[${i}].fn;`).join(" ")}
-      for (const r0 of rows) { ${body.join("\n")} ${end} ${"}".repeat(steps.length)} }
-    }`;
+    const source = `/* ${steps.map((step) => step.identity)} */
+      return function${end.includes("yield") ? "*" : ""} fused(r0s, sink, steps) {
+        ${steps.map((_, i) => `const f${i} = steps[${i}].fn;`).join(" ")}
+        ${loopOver("r0", '"A source"')} ${body.join("\n")} ${end} ${closers.join(" ")} ${endLoopOver("r0")}
+        return [];
+      }`;
     loop = new Function(...Object.keys(errors), source)(...Object.values(errors)) as Compiled;
     if (compiled.size === MAX_COMPILED) compiled.clear();
     compiled.set(key, loop);

@@ -30,7 +30,7 @@ export class JoinTable {
     const known = keys.size;
     const count = keys.insert(batch);
     if (this.dropsRepeats || keys.size - known === count) return;
-    this.ends = grown(this.ends, 2 * keys.size);
+    this.ends = grown(this.ends, 2 * keys.size + 2);
     this.links = grown(this.links, 2 * (this.linkCount + count + 1));
     const { ends, links } = this;
     const record = new Cursor().open(batch);
@@ -50,14 +50,14 @@ export class JoinTable {
     const count = keys.find(batch);
     this.found = grown(this.found, count);
     const { found } = this;
-    const { ids, addresses, store } = keys;
-    for (let i = 0; i < count; i++) found[i] = ids[i] < 0 ? 0 : addresses[ids[i]];
+    const { ids, store } = keys;
+    for (let i = 0; i < count; i++) found[i] = keys.addressOf(ids[i]);
     if (keys.size > 0) store.prefetch(found, 0, count);
     const record = new Cursor().open(batch);
     for (let i = 0; record.next(); i++) {
       const id = ids[i];
-      if (output.add(record, id < 0 ? undefined : store.seek(match, found[i]))) yield* output.writer.flush();
-      if (id < 0) continue;
+      if (output.add(record, id === 0 ? undefined : store.seek(match, found[i]))) yield* output.writer.flush();
+      if (id === 0) continue;
       if (matched) matched[id] = 1;
       for (let link = this.firstLink(id); link !== 0; link = this.links[2 * link + 1]) {
         if (output.add(record, store.seek(match, this.links[2 * link]))) yield* output.writer.flush();
@@ -67,9 +67,9 @@ export class JoinTable {
 
   *unmatched(output: JoinOutput, matched: Uint8Array): Generator<Bytes> {
     const { keys, match, links } = this;
-    for (let id = 0; id < keys.size; id++) {
+    for (let id = 1; id <= keys.size; id++) {
       if (matched[id]) continue;
-      if (output.add(undefined, keys.store.seek(match, keys.addresses[id]))) yield* output.writer.flush();
+      if (output.add(undefined, keys.store.seek(match, keys.addressOf(id)))) yield* output.writer.flush();
       for (let link = this.firstLink(id); link !== 0; link = links[2 * link + 1]) {
         if (output.add(undefined, keys.store.seek(match, links[2 * link]))) yield* output.writer.flush();
       }

@@ -40,7 +40,7 @@ export async function* join(inputs: JoinInputs, memory: TaskMemory): AsyncGenera
     }
     if (shared) shared.table = table;
   }
-  const matched = output.keepsLoneBuild ? new Uint8Array(table.size) : undefined;
+  const matched = output.keepsLoneBuild ? new Uint8Array(table.size + 1) : undefined;
   for await (const batch of await inputs.probe()) yield* table.probe(batch, output, matched);
   if (matched) yield* table.unmatched(output, matched);
   yield* output.writer.flush();

@@ -57,23 +57,34 @@ export async function* pump(rows: Rows, tail: Tail, sink: unknown, task: TaskCon
 export const PAIRS: Keying = { by: "pair" };
 export const UNKEYED: Keying = { by: "nothing" };
 
-/** Encodes each row before the next callback runs, since a callback may reuse its objects. */
-export async function* encode(flow: Flow, keying: Keying, task: TaskContext): AsyncGenerator<Bytes> {
+/**
+ * Encodes each row before the next callback runs, since a callback may reuse its objects.
+ * With `consume`, batches go to it rather than being yielded, and the loop never has to pause.
+ */
+async function* encodeRows(flow: Flow, keying: Keying, task: TaskContext, consume?: (batch: Bytes) => void) {
   const writer = task.memory.codec.writer();
   const key = keying.by === "key" && keying.fn ? task.callback<Fn>(keying.fn) : undefined;
+  const full = consume ? "sink.flush();" : "yield;";
   const tail: Tail = (row) => {
-    if (keying.by === "nothing") return `if (sink.writer.row(${row})) yield;`;
-    if (keying.by === "pair") return `${pair(row)} if (sink.writer.pair(${row}[0], ${row}[1])) yield;`;
+    if (keying.by === "nothing") return `if (sink.writer.row(${row})) ${full}`;
+    if (keying.by === "pair") return `${pair(row)} if (sink.writer.pair(${row}[0], ${row}[1])) ${full}`;
     const start = keying.fn
       ? `/* ${keying.fn.blob} */ const key = sink.key, k = key(${row});`
       : `${pair(row)} const k = ${row}[0];`;
-    return `${start} if (sink.writer.keyed(k, ${row}, ${keying.descending === true})) yield;`;
+    return `${start} if (sink.writer.keyed(k, ${row}, ${keying.descending === true})) ${full}`;
   };
-  for await (const _ of pump(toRows(flow, task), tail, { writer, key }, task)) {
-    yield writer.out;
-    writer.out.length = 0;
-  }
+  const flush = () => {
+    for (const batch of writer.flush()) consume?.(batch);
+    task.progress();
+  };
+  for await (const _ of pump(toRows(flow, task), tail, { writer, key, flush }, task)) yield* writer.flush();
   yield* writer.flush();
+}
+
+export const encode = (flow: Flow, keying: Keying, task: TaskContext): AsyncGenerator<Bytes> => encodeRows(flow, keying, task);
+
+export async function encodeInto(flow: Flow, keying: Keying, task: TaskContext, consume: (batch: Bytes) => void) {
+  for await (const last of encodeRows(flow, keying, task, consume)) consume(last);
 }
 
 /** Pairs as records, without decoding them if that is what they are. */

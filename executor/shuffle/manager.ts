@@ -43,7 +43,7 @@ export class ShuffleManager {
       case "serialized":
         return new UnsafeShuffleWriter(output, partitioner, memory);
       case "base":
-        return new SortShuffleWriter(output, partitioner, memory, combining);
+        return new SortShuffleWriter(output, partitioner, memory, reducers, combining);
     }
   }
 

@@ -38,7 +38,11 @@ export class BypassMergeSortShuffleWriter implements ShuffleWriter {
     }
     this.output.rows += rows;
     const bytes = buffers.reduce((sum, buffer) => sum + buffer.bytes, 0);
-    if (bytes > this.memory.budgetBytes) this.output.spill(this.blocks());
+    if (bytes > this.memory.budgetBytes) this.spill();
+  }
+
+  spill(): void {
+    if (this.buffers.some((buffer) => buffer.bytes > 0)) this.output.spill(this.blocks());
   }
 
   commit(): MapStatus {
@@ -103,20 +107,26 @@ const TRIAL_KEYS = 100_000;
 const WORTHWHILE_ROWS_PER_KEY = 1.3;
 /** After a failed trial, this many times as many rows go by uncombined before the next. */
 const PAUSE_FACTOR = 30;
+/** For this few reducers, the quickest way into partition order is a bucket for each. */
+const MOST_BUCKETS = 200;
 
 /** Combines in a hash table, and spills it in partition order. Reducers combine again, so spills need no merging by key. */
 export class SortShuffleWriter implements ShuffleWriter {
-  private readonly sorter: UnsafeShuffleWriter;
+  private readonly sorter: UnsafeShuffleWriter | BypassMergeSortShuffleWriter;
   private readonly table: CombineTable | undefined;
   private readonly budgetBytes: number;
   private rows = 0;
   private bytes = 0;
   private pausedForBytes = 0;
 
-  constructor(output: MapOutput, partitioner: RecordPartitioner, memory: TaskMemory, combining?: Combining) {
+  constructor(output: MapOutput, partitioner: RecordPartitioner, memory: TaskMemory, reducers: number, combining?: Combining) {
     // The table empties into the sorter, so for a moment both hold the rows.
     this.budgetBytes = combining ? memory.budgetBytes / 2 : memory.budgetBytes;
-    this.sorter = new UnsafeShuffleWriter(output, partitioner, { ...memory, budgetBytes: this.budgetBytes });
+    const share = { ...memory, budgetBytes: this.budgetBytes };
+    this.sorter =
+      reducers <= MOST_BUCKETS
+        ? new BypassMergeSortShuffleWriter(output, partitioner, share, reducers)
+        : new UnsafeShuffleWriter(output, partitioner, share);
     this.table = combining && new CombineTable(combining, memory);
   }
 

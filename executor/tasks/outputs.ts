@@ -9,7 +9,7 @@ import { openPartWriter } from "../files/index.js";
 import { checkpointChunks } from "../operators/checkpoint.js";
 import { combineFunctions } from "../operators/combine.js";
 import { fold } from "../operators/folds.js";
-import { encode, type Flow, mapStream, pump, rowsOf, toRows, UNKEYED } from "../operators/pipeline.js";
+import { encode, encodeInto, type Flow, mapStream, pump, rowsOf, toRows, UNKEYED } from "../operators/pipeline.js";
 import { sampleKeys } from "../operators/sample-keys.js";
 import { createPartitioner } from "../shuffle/partitioners.js";
 import type { TaskContext } from "./task-context.js";
@@ -34,7 +34,7 @@ async function writeShuffle(handle: ShuffleHandle, flow: Flow, task: TaskContext
   const partitioner = createPartitioner(handle.partitioner, task);
   const combining = handle.aggregator && combineFunctions(handle.aggregator, task.partition, task);
   const writer = task.shuffles.getWriter(handle, task.description.attemptId, task.memory, partitioner, combining);
-  for await (const batch of encode(flow, handle.keying, task)) writer.write(batch);
+  await encodeInto(flow, handle.keying, task, (batch) => writer.write(batch));
   return { mapStatus: writer.commit() };
 }
 

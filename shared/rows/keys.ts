@@ -37,45 +37,52 @@ export function writeKey(out: Bytes, key: unknown, nullsLow = false, depth = 0):
   return !Object.is(key, -0);
 }
 
+const float = new Float64Array(1);
+const floatWords = new Int32Array(float.buffer);
+
+/** Flipping the sign of a positive number, and every bit of a negative one, makes them sort as bytes. */
 function writeNumber(out: Bytes, tag: KeyTag, value: number): void {
   out.reserve(9);
   const { view, length: at } = out;
+  float[0] = value + 0;
+  const flip = floatWords[1] >> 31;
+  const nan = Number.isNaN(value) ? -1 : 0;
   view.setUint8(at, tag);
-  view.setFloat64(at + 1, value + 0);
-  const high = view.getInt32(at + 1);
-  if (Number.isNaN(value)) {
-    view.setBigInt64(at + 1, -1n);
-  } else if (high >= 0) {
-    view.setInt32(at + 1, high ^ 0x80000000);
-  } else {
-    view.setInt32(at + 1, ~high);
-    view.setInt32(at + 5, ~view.getInt32(at + 5));
-  }
+  view.setInt32(at + 1, (floatWords[1] ^ (flip | 0x80000000)) | nan);
+  view.setInt32(at + 5, (floatWords[0] ^ flip) | nan);
   out.length = at + 9;
 }
 
-/** Each UTF-16 unit takes one to three bytes that sort as `<` sorts units, which UTF-8's do not. */
 function writeText(out: Bytes, tag: KeyTag, text: string): void {
   const length = text.length;
   out.reserve(length * 3 + 2);
-  const bytes = out.bytes;
-  let at = out.length;
-  bytes[at++] = tag;
-  if (length > 24 && writePlainAscii(out, at, text)) at += length;
+  const { bytes, length: start } = out;
+  let unusual = 0;
+  if (length > 24) unusual = writePlainAscii(out, start + 1, text) ? 0 : -1;
   else {
     for (let i = 0; i < length; i++) {
       const unit = text.charCodeAt(i);
-      if (unit > 1 && unit < 0x80) {
-        bytes[at++] = unit;
-        continue;
-      }
-      if (unit >= 0x4000) bytes[at++] = 0xc0;
-      bytes[at++] = unit < 2 ? 1 : unit < 0x4000 ? 0x80 | (unit >> 8) : unit >> 8;
-      bytes[at++] = unit;
+      unusual |= unit | (unit - 2);
+      bytes[start + 1 + i] = unit;
     }
   }
-  bytes[at++] = KeyTag.End;
-  out.length = at;
+  const end = unusual & ~0x7f ? writeUnits(bytes, start + 1, text) : start + 1 + length;
+  bytes[start] = tag;
+  bytes[end] = KeyTag.End;
+  out.length = end + 1;
+}
+
+/** Each UTF-16 unit takes one to three bytes that sort as `<` sorts units, which UTF-8's do not. */
+function writeUnits(bytes: Uint8Array, start: number, text: string): number {
+  let at = start;
+  for (let i = 0; i < text.length; i++) {
+    const unit = text.charCodeAt(i);
+    if (unit >= 0x4000) bytes[at++] = 0xc0;
+    if (unit < 2) bytes[at++] = 1;
+    else if (unit >= 0x80) bytes[at++] = unit < 0x4000 ? 0x80 | (unit >> 8) : unit >> 8;
+    bytes[at++] = unit;
+  }
+  return at;
 }
 
 /** One native copy, which stands if no unit needs more than its own byte. */
