@@ -30,6 +30,7 @@ export class DriverSession implements Session {
   applicationId = "";
   /** Rejects when the application ends under the job: cancelled, or its driver gone. */
   readonly lost: Promise<never>;
+  close: () => void = () => this.driver.close();
   private lose: (error: unknown) => void = () => {};
   private readonly driver: DriverClient;
   private readonly blobIds = new Set<string>();
@@ -50,7 +51,7 @@ export class DriverSession implements Session {
     this.lost.catch(() => {});
   }
 
-  /** The application then lives until this process ends. */
+  /** The application then lives until `close`, or until this process ends. */
   async open(
     request: ApplicationRequest,
     onEvent: (event: NonNullable<ApplicationEvent["event"]>) => void,
@@ -72,7 +73,13 @@ export class DriverSession implements Session {
     this.slots = executors.reduce((sum, { state, slots }) => sum + (state === "active" ? slots : 0), 0);
 
     const watchdog = new Watchdog(DRIVER_PATIENCE_SECONDS, onSilence);
-    setInterval(() => this.status().then(() => watchdog.heard(), this.lose), PING_MS).unref();
+    const pings = setInterval(() => this.status().then(() => watchdog.heard(), this.lose), PING_MS).unref();
+    this.close = () => {
+      clearInterval(pings);
+      watchdog.stop();
+      events.cancel();
+      this.driver.close();
+    };
   }
 
   putBlob(bytes: Uint8Array): string {

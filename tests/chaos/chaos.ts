@@ -12,6 +12,7 @@ import { FAULTS, type FaultName, POSSIBLE_FAULTS, type Scene } from "./faults.js
 const JOB = resolve("tests/chaos/shapes.job.ts");
 const DEADLINE_MS = 150_000;
 const SHAPES = ["combine", "join", "sortAndWrite", "iterate", "randomKeys", "accumulate", "stream"];
+const LOSES_A_TASK: FaultName[] = ["killExecutor", "killRunner", "freezeExecutor"];
 const SETTINGS = {
   usual: {},
   spilling: { "shuffle.bypassMergeThreshold": 0, "task.memoryBytes": "64k" },
@@ -121,6 +122,7 @@ export async function chaos(
       if (!isDeepStrictEqual(value, calm.value)) {
         verdict.problem = `The answer was ${JSON.stringify(value)}, not ${JSON.stringify(calm.value)}.`;
       } else if (!fired.includes(fault)) verdict.problem = `${fault} never fired.`;
+      else if (reruns === 0 && LOSES_A_TASK.includes(fault)) verdict.problem = `${fault} fired, but cost no task.`;
     } catch (error) {
       verdict.problem = messageOf(error);
     }
