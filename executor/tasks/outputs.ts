@@ -12,6 +12,7 @@ import { fold } from "../operators/folds.js";
 import { encode, encodeInto, type Flow, mapStream, pump, rowsOf, toRows, UNKEYED } from "../operators/pipeline.js";
 import { sampleKeys } from "../operators/sample-keys.js";
 import { createPartitioner } from "../shuffle/partitioners.js";
+import { KeySampler } from "./key-sampler.js";
 import type { TaskContext } from "./task-context.js";
 
 /** A result up to this size rides in the task's report. */
@@ -34,8 +35,16 @@ async function writeShuffle(handle: ShuffleHandle, flow: Flow, task: TaskContext
   const partitioner = createPartitioner(handle.partitioner, task);
   const combining = handle.aggregator && combineFunctions(handle.aggregator, task.partition, task);
   const writer = task.shuffles.getWriter(handle, task.description.attemptId, task.memory, partitioner, combining);
-  await encodeInto(flow, handle.keying, task, (batch) => writer.write(batch));
-  return { mapStatus: writer.commit() };
+  const { keying } = handle;
+  // Combining cools a hot key, and a descending key's bytes cannot be read back.
+  const isSampled = !combining && (keying.by === "pair" || (keying.by === "key" && !keying.descending));
+  const keys = isSampled ? new KeySampler() : undefined;
+  await encodeInto(flow, keying, task, (batch) => {
+    keys?.offer(batch);
+    writer.write(batch);
+  });
+  const mapStatus = writer.commit();
+  return { mapStatus, hotKey: keys?.hottest(mapStatus.rows) };
 }
 
 async function sendRows(flow: Flow, task: TaskContext) {
