@@ -1,6 +1,7 @@
 import type { Callback, PlanNode, Step } from "../../shared/plan/logical.js";
 import type { Operator, Range, Split } from "../../shared/plan/physical.js";
 import type { Partitioner } from "../../shared/plan/shuffle-handle.js";
+import type { Provenance } from "./provenance.js";
 import type { Adaptation, Stage } from "./stage.js";
 
 /** Which pairs lie in which partition. Only operators that leave keys alone pass it on. */
@@ -24,6 +25,7 @@ export interface Layout {
   callbacks: Callback[];
   /** The user's operators in it, to name the stage. */
   names: string[];
+  computes: Provenance[];
   adaptations: Adaptation[];
   /** How many of its operators hold rows, and how deeply they nest. */
   holders: number;
@@ -38,7 +40,7 @@ type Details = Partial<Layout> & Pick<Layout, "operator">;
 /** A layout over others. By default each partition reads the same partition of each input. */
 export function derive(inputs: Layout[], details: Details): Layout {
   const sum = (of: (input: Layout) => number) => inputs.reduce((total, input) => total + of(input), 0);
-  const all = <K extends "parents" | "callbacks" | "adaptations">(key: K) =>
+  const all = <K extends "parents" | "callbacks" | "computes" | "adaptations">(key: K) =>
     [...new Set<unknown>([...inputs, details].flatMap((layout): unknown[] => layout[key] ?? []))] as Layout[K];
   return {
     count: inputs[0]?.count ?? 0,
@@ -47,6 +49,7 @@ export function derive(inputs: Layout[], details: Details): Layout {
     ...details,
     parents: all("parents"),
     callbacks: all("callbacks"),
+    computes: all("computes"),
     adaptations: all("adaptations"),
     names: inputs.flatMap((input) => input.names),
     holders: sum((input) => input.holders) + (details.holders ?? 0),

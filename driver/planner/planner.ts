@@ -7,6 +7,7 @@ import { abortOutput, prepareOutput, publishOutput } from "./files.js";
 import { type Layout, named, type Partitioning } from "./layout.js";
 import { listFiles, planNode } from "./nodes.js";
 import type { Decisions, Planning } from "./planning.js";
+import { provenanceOf } from "./provenance.js";
 import type { Job, Planner, Stage } from "./stage.js";
 import { StageFactory } from "./stage-factory.js";
 
@@ -118,7 +119,7 @@ class ActionPlanning implements Planning {
     if (!decisions.layout) {
       const layout = named(await planNode(this, node, hint), node);
       // Another action may have finished planning it meanwhile.
-      decisions.layout ??= layout;
+      decisions.layout ??= { ...layout, computes: [provenanceOf(node, layout.computes, decisions.splits)] };
     }
     if (!node.cached) return decisions.layout;
     decisions.cachedLayout ??= await store(this, node, "cache", decisions.layout);

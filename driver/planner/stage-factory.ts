@@ -45,6 +45,7 @@ export class StageFactory {
       blobIds: [...new Set(callbacks.flatMap((callback) => [callback.blob, ...callback.broadcasts]))],
       maxRunningTasks: layout.rateLimited ? lanes : undefined,
       adaptations: layout.adaptations,
+      computes: output.kind === "sample" ? [] : layout.computes,
       task: (partition) => describeTask(split(partition), parents),
     };
   }

@@ -1,4 +1,5 @@
 import type { Settings } from "../../shared/settings.js";
+import type { Provenance } from "./provenance.js";
 
 export type Adaptation = "coalesce" | "skew-split" | "broadcast";
 export type WriterName = "bypass" | "serialized" | "sort";
@@ -21,6 +22,8 @@ export interface Stage {
   /** Set when the tasks share a rate limit. */
   readonly maxRunningTasks?: number;
   readonly adaptations: readonly Adaptation[];
+  /** The datasets whose rows reach its output. */
+  readonly computes?: readonly Provenance[];
 }
 
 /** The MapStatuses of a stage, folded. */
