@@ -4,6 +4,17 @@ export interface Report {
   name: string;
   wallMs: number;
   stages: StageReport[];
+  diagnoses: Diagnosis[];
+}
+
+/** Something that held a job back. */
+export interface Diagnosis {
+  kind: "hot-key" | "spill" | "unsplittable-file" | "recomputation" | "idle-slots";
+  stageId?: number;
+  /** An estimate of the time that it added. */
+  costMs: number;
+  message: string;
+  advice: string;
 }
 
 export interface StageReport {

@@ -1,7 +1,9 @@
+import type { Hello } from "../../proto/generated/driver.js";
 import { FailureKind, type TaskMetrics, type TaskReport } from "../../proto/generated/tasks.js";
 import type { Report } from "../../shared/report.js";
-import type { Stage } from "../planner/stage.js";
-import type { AttemptInfo } from "../scheduler/messages.js";
+import { diagnose } from "../diagnosis/diagnose.js";
+import type { ShuffleSizes, Stage } from "../planner/stage.js";
+import type { AttemptInfo, Capacity, Goal } from "../scheduler/messages.js";
 import { StageRecord } from "./stage-record.js";
 
 /** Later attempts still count in their stages' totals. */
@@ -28,9 +30,16 @@ export class ApplicationRecord {
   endedAtMs: number | undefined;
   /** Why its last action failed, or why it was ended from outside. */
   error: string | undefined;
+  /** As the submitter tells it. An application that was stopped has none. */
+  outcome: "succeeded" | "failed" | undefined;
+  /** The most slots that an action was planned for. */
+  slots = 0;
+  /** Every member of the cluster during its life. */
+  readonly executors = new Map<string, Hello>();
   readonly stages = new Map<number, StageRecord>();
   /** By attempt id. */
   readonly tasks = new Map<number, TaskRecord>();
+  readonly running = new Map<number, TaskRecord>();
   private readonly withNewSkips = new Set<StageRecord>();
 
   constructor(
@@ -43,16 +52,39 @@ export class ApplicationRecord {
     return this.stages.get(stage.id);
   }
 
+  answered(goal: Goal, answer: Capacity | ShuffleSizes | number): void {
+    if (typeof answer === "number") return;
+    if ("slots" in answer) this.slots = Math.max(this.slots, answer.slots);
+    else if (goal.kind === "materialize") {
+      const clues = this.stage(goal.stage)?.clues;
+      if (clues) clues.bytesByReducer = answer.bytesByReducer;
+    }
+  }
+
+  conclude(error: string | undefined): void {
+    this.outcome = error === undefined ? "succeeded" : "failed";
+    this.error = error;
+  }
+
   attemptStarted({ id, stage, partition, number, executorId }: AttemptInfo): void {
     const launchedAtMs = Date.now();
     this.stage(stage)?.attemptStarted(launchedAtMs);
-    if (stage.id < 0 || this.tasks.size >= MOST_TASK_RECORDS) return;
-    this.tasks.set(id, { stageId: stage.id, partition, attempt: number, executorId, launchedAtMs, state: "running" });
+    if (stage.id < 0) return;
+    const task: TaskRecord = {
+      stageId: stage.id,
+      partition,
+      attempt: number,
+      executorId,
+      launchedAtMs,
+      state: "running",
+    };
+    this.running.set(id, task);
+    if (this.tasks.size < MOST_TASK_RECORDS) this.tasks.set(id, task);
   }
 
   progress(attemptId: number, metrics: TaskMetrics | undefined): void {
-    const task = this.tasks.get(attemptId);
-    if (task?.state === "running") task.metrics = metrics;
+    const task = this.running.get(attemptId);
+    if (task) task.metrics = metrics;
   }
 
   attemptEnded(attempt: AttemptInfo, report: TaskReport | undefined, accepted: boolean): void {
@@ -67,11 +99,12 @@ export class ApplicationRecord {
       this.tasks.delete(attempt.id);
     }
     const skippedBefore = stage.skipped.count;
-    if (accepted && report) stage.count(attempt.partition, report);
+    if (accepted && report) stage.count(attempt.stage, attempt.partition, report);
     if (stage.skipped.count > skippedBefore) this.withNewSkips.add(stage);
 
-    const task = this.tasks.get(attempt.id);
+    const task = this.running.get(attempt.id);
     if (!task) return;
+    this.running.delete(attempt.id);
     task.endedAtMs = nowMs;
     task.metrics = report?.metrics ?? task.metrics;
     if (failure && failure.kind !== FailureKind.KILLED) {
@@ -79,6 +112,7 @@ export class ApplicationRecord {
       task.error = failure.message;
     } else if (accepted) task.state = "succeeded";
     else task.state = report ? "dropped" : "lost";
+    if (task.state === "failed" || task.state === "lost") stage.failures++;
   }
 
   /** A notice for each stage that has passed over bad rows since the last call. */
@@ -93,6 +127,12 @@ export class ApplicationRecord {
   report(): Report {
     const nowMs = this.endedAtMs ?? Date.now();
     const stages = [...this.stages.values()].map((stage) => stage.report(nowMs)).sort((a, b) => a.id - b.id);
-    return { applicationId: this.id, name: this.name, wallMs: nowMs - this.startedAtMs, stages };
+    return {
+      applicationId: this.id,
+      name: this.name,
+      wallMs: nowMs - this.startedAtMs,
+      stages,
+      diagnoses: diagnose(this),
+    };
   }
 }

@@ -1,6 +1,7 @@
 import { TaskMetrics, type TaskReport } from "../../proto/generated/tasks.js";
 import type { StageReport } from "../../shared/report.js";
 import type { Stage } from "../planner/stage.js";
+import { StageClues } from "./stage-clues.js";
 
 const NO_METRICS = TaskMetrics.decode(new Uint8Array());
 const METRIC_NAMES = Object.keys(NO_METRICS) as (keyof TaskMetrics)[];
@@ -11,6 +12,9 @@ export class StageRecord {
   attempts = 0;
   /** How many partitions have succeeded at least once. */
   finished = 0;
+  /** Attempts that failed or were lost. */
+  failures = 0;
+  readonly clues: StageClues;
   readonly totals = { ...NO_METRICS };
   readonly skipped = { count: 0, examples: [] as string[] };
   readonly outline: Pick<StageReport, "id" | "name" | "parents" | "tasks" | "writer" | "adaptations">;
@@ -19,7 +23,9 @@ export class StageRecord {
   private busySinceMs = 0;
   private busyMs = 0;
 
-  constructor({ id, name, parents, taskCount, shuffle, adaptations }: Stage) {
+  constructor(stage: Stage) {
+    const { id, name, parents, taskCount, shuffle, adaptations } = stage;
+    this.clues = new StageClues(stage);
     this.counted = new Uint8Array(taskCount);
     this.outline = {
       id,
@@ -40,11 +46,12 @@ export class StageRecord {
     if (--this.running === 0) this.busyMs += nowMs - this.busySinceMs;
   }
 
-  count(partition: number, { metrics = NO_METRICS, outcome }: TaskReport): void {
+  count(stage: Stage, partition: number, { metrics = NO_METRICS, outcome }: TaskReport): void {
     if (this.counted[partition] || outcome?.$case !== "success") return;
     this.counted[partition] = 1;
     this.finished++;
     for (const name of METRIC_NAMES) this.totals[name] += metrics[name];
+    this.clues.note(stage, partition, metrics, outcome.value);
     const { skipped } = outcome.value;
     if (!skipped) return;
     this.skipped.count += skipped.count;

@@ -1,0 +1,42 @@
+import { formatDuration } from "../../shared/format.js";
+import type { Diagnosis } from "../../shared/report.js";
+import type { ApplicationRecord } from "../records/application-record.js";
+import { imbalance } from "./imbalance.js";
+import { recomputation } from "./recomputation.js";
+import { matters, type Run } from "./run.js";
+import { heavySpilling } from "./spilling.js";
+
+const MOST_DIAGNOSES = 3;
+const LEAST_PAUSE_MS = 5000;
+
+/** What held an application back, costliest first. Most have nothing. */
+export function diagnose(record: ApplicationRecord): Diagnosis[] {
+  const nowMs = record.endedAtMs ?? Date.now();
+  const wallMs = nowMs - record.startedAtMs;
+  if (!matters(wallMs, wallMs)) return [];
+  const stages = [...record.stages.values()].map((stage) => ({ stage, wallMs: stage.report(nowMs).wallMs }));
+  const taskMs = stages.reduce((sum, { stage }) => sum + stage.totals.durationMs, 0);
+  const run: Run = { record, wallMs, taskMs, slots: Math.max(1, record.slots) };
+  // A stage that stopped early, as for `take`, says little.
+  const whole = stages.filter(({ stage }) => stage.finished === stage.outline.tasks);
+  const found = [
+    ...whole.flatMap((timed) => [imbalance(timed.stage, run), heavySpilling(timed.stage, timed.wallMs, run)]),
+    recomputation(whole, run),
+    pause(wallMs - stages.reduce((sum, timed) => sum + timed.wallMs, 0), run),
+  ];
+  const ranked = found.filter((diagnosis) => diagnosis !== undefined).sort((a, b) => b.costMs - a.costMs);
+  // A loop meets the same trouble on each round.
+  return ranked
+    .filter(({ kind }, i) => ranked.findIndex((other) => other.kind === kind) === i)
+    .slice(0, MOST_DIAGNOSES);
+}
+
+function pause(idleMs: number, { wallMs, taskMs }: Run): Diagnosis | undefined {
+  if (taskMs === 0 || idleMs < Math.max(LEAST_PAUSE_MS, wallMs / 2)) return undefined;
+  return {
+    kind: "idle-slots",
+    costMs: idleMs,
+    message: `No stage ran for ${formatDuration(idleMs)} of the job's ${formatDuration(wallMs)}, so its slots sat idle.`,
+    advice: "The job was in its own function, listing files or waiting for slots. Move heavy work into operators.",
+  };
+}
