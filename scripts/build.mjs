@@ -40,9 +40,18 @@ const bundle = (entryPoints, options) =>
 
 await bundle({
   "s3-library": "executor/files/storage/s3-library.ts",
+  "metrics-library": "driver/ui/metrics-library.ts",
   "import-library": "shared/closures/import-library.ts",
 });
 await bundle({ index: "index.ts" });
+await build({
+  entryPoints: ["app.tsx", "app.css", "index.html", "icon.svg"].map((name) => `driver/ui/web/${name}`),
+  outdir: "dist/web",
+  bundle: true,
+  minify: true,
+  loader: { ".html": "copy", ".svg": "copy" },
+  logLevel: "warning",
+});
 
 // One bundle for each kind of process, so that each loads only what it runs. A launcher starts it from cached code.
 const PROCESSES = {

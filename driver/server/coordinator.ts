@@ -8,6 +8,7 @@ import type { Planner } from "../planner/stage.js";
 import { ApplicationRecord } from "../records/application-record.js";
 import type { Command, Event, Order } from "../scheduler/messages.js";
 import { Scheduler, TICK_MS } from "../scheduler/scheduler.js";
+import type { Observer } from "../ui/observer.js";
 import { LiveApplication, type Submitter } from "./live-application.js";
 
 /** Records of ended applications are kept up to this many, and the task records of the newest up to this many. */
@@ -34,6 +35,7 @@ export class Coordinator {
     private readonly scratchDir: string,
     private readonly createPlanner: () => Planner,
     readonly log: Logger,
+    readonly observer?: Observer,
   ) {
     let lastMs = performance.now();
     this.ticker = setInterval(() => {
@@ -57,6 +59,7 @@ export class Coordinator {
     const settings = parseSettings(typed);
     const applicationId = randomBytes(8).toString("hex");
     const record = new ApplicationRecord(applicationId, name);
+    for (const { id, hello } of this.scheduler.cluster.executors.values()) record.executors.set(id, hello);
     const log = this.log.child({ applicationId });
     const dir = join(this.scratchDir, applicationId);
     const application = new LiveApplication(record, settings, dir, this.createPlanner(), submitter, this.dispatch, log);
@@ -83,9 +86,9 @@ export class Coordinator {
 
   /** `reason` is given when it is not the submitter's own doing. */
   async end(application: LiveApplication, reason?: CroupierError): Promise<void> {
-    if (reason) application.record.error = reason.message;
+    if (reason && !application.record.outcome) application.record.error = reason.message;
     await application.end(reason ?? new CroupierError("The application has ended."));
-    this.applications.delete(application.id);
+    if (this.applications.delete(application.id)) this.observer?.ended(application.record);
     let tasks = 0;
     const ended = [...this.records.values()].filter(({ endedAtMs }) => endedAtMs !== undefined).reverse();
     for (const [age, record] of ended.entries()) {

@@ -3,6 +3,7 @@ import type { Logger } from "../../shared/log.js";
 import type { Security } from "../../shared/rpc/security.js";
 import { type Listening, serve } from "../../shared/rpc/server.js";
 import { createPlanner } from "../planner/planner.js";
+import type { Observer } from "../ui/observer.js";
 import { Coordinator } from "./coordinator.js";
 import { driverService } from "./service.js";
 
@@ -14,6 +15,8 @@ export interface DriverOptions {
   log: Logger;
   /** Adds gRPC's health and reflection services. */
   introspection?: boolean;
+  /** For the web UI and saved runs. Its caller closes it. */
+  observer?: Observer;
 }
 
 /** Closing ends every application, and waits briefly for them to remove unfinished output. */
@@ -23,8 +26,10 @@ export async function startDriver({
   scratchDir,
   log,
   introspection,
+  observer,
 }: DriverOptions): Promise<Listening> {
-  const coordinator = new Coordinator(scratchDir, createPlanner, log);
+  const coordinator = new Coordinator(scratchDir, createPlanner, log, observer);
+  await observer?.watch(coordinator);
   const service = driverService(coordinator);
   const server = await serve(listen, security, (grpc) => grpc.addService(DriverService, service), {
     introspection,

@@ -34,6 +34,7 @@ export function serveExecutor(coordinator: Coordinator, call: Call): void {
     }
     executorId = hello.executorId;
     coordinator.executors.set(executorId, link);
+    for (const { record } of coordinator.applications.values()) record.executors.set(executorId, hello);
     coordinator.log.info(hello, "executor joined");
     link.send({ $case: "acknowledged", value: {} });
     coordinator.dispatch({ kind: "executorJoined", hello });

@@ -101,6 +101,7 @@ export class LiveApplication {
         const pending = this.pending.get(command.requestId);
         this.pending.delete(command.requestId);
         if (typeof command.answer === "number") pending?.delivery?.finish(command.answer);
+        if (pending) this.record.answered(pending.goal, command.answer);
         pending?.resolve(command.answer);
         break;
       }
@@ -130,6 +131,11 @@ export class LiveApplication {
     if (received === undefined || sent === undefined || sent === received) return report;
     const message = `A task sent ${sent} bytes of rows, and the driver received ${received}.`;
     return { ...report, outcome: { $case: "failure", value: { kind: FailureKind.ERROR, message, lost: undefined } } };
+  }
+
+  /** A job that fails because it was cancelled stays cancelled. */
+  conclude(error: string | undefined): void {
+    if (!this.ending) this.record.conclude(error);
   }
 
   end(reason: CroupierError): Promise<void> {

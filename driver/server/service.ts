@@ -2,6 +2,7 @@ import type { ServerWritableStream, sendUnaryData } from "@grpc/grpc-js";
 import type { DriverServer } from "../../proto/generated/driver.js";
 import { CroupierError, messageOf } from "../../shared/errors.js";
 import { send } from "../../shared/rpc/streams.js";
+import { progressOf } from "../records/progress.js";
 import { Action } from "./action.js";
 import type { Upload } from "./blob-store.js";
 import type { Coordinator } from "./coordinator.js";
@@ -72,6 +73,15 @@ export function driverService(coordinator: Coordinator): DriverServer {
       return {};
     }),
 
+    getProgress: answering(({ request }) => ({
+      stages: progressOf(coordinator.application(request.applicationId).record),
+    })),
+
+    conclude: answering(({ request }) => {
+      coordinator.application(request.applicationId).conclude(request.error);
+      return {};
+    }),
+
     getReport: answering(({ request: { applicationId } }) => {
       const record = coordinator.records.get(applicationId) ?? coordinator.application(applicationId).record;
       return { json: JSON.stringify(record.report()) };
@@ -107,7 +117,7 @@ export function driverService(coordinator: Coordinator): DriverServer {
       return {};
     }),
 
-    getStatus: answering(() => coordinator.status()),
+    getStatus: answering(() => ({ ...coordinator.status(), uiLink: coordinator.observer?.ui?.link() })),
 
     cancel: answering(async ({ request }) => {
       const application = coordinator.application(request.applicationId);

@@ -1,11 +1,11 @@
-import { once } from "node:events";
-import { type AddressInfo, createServer, type Socket } from "node:net";
+import { createServer, type Socket } from "node:net";
 import { createSecureContext } from "node:tls";
 import { Server, ServerCredentials, ServerInterceptingCall, type ServerInterceptor, status } from "@grpc/grpc-js";
-import { CroupierError, codeOf, messageOf, UsageError } from "../errors.js";
+import { messageOf, UsageError } from "../errors.js";
 import { version } from "../installation.js";
-import { formatAddress, isLoopback, parseAddress } from "./address.js";
+import { isLoopback, parseAddress } from "./address.js";
 import { LINK_OPTIONS } from "./limits.js";
+import { listen } from "./listen.js";
 import { type Security, TOKEN_HEADER, tokenChecker, VERSION_HEADER } from "./security.js";
 
 export interface Listening {
@@ -22,7 +22,7 @@ export async function serve(
   addServices: (server: Server) => void,
   { introspection = false }: { introspection?: boolean } = {},
 ): Promise<Listening> {
-  const { host, port } = parseAddress(address);
+  const { host } = parseAddress(address);
   if (!isLoopback(host) && !security.tls && !security.trustedNetwork) {
     throw new UsageError(
       `Listening on ${address} would expose the token and your data. Give --tls-cert and --tls-key, or --trusted-network if the network is private.`,
@@ -39,12 +39,8 @@ export async function serve(
     sockets.add(socket.once("close", () => sockets.delete(socket)));
     injector.injectConnection(socket);
   });
-  await once(listener.listen(port, host || undefined), "listening").catch((error) => {
-    const reason = codeOf(error) === "EADDRINUSE" ? "the port is in use" : messageOf(error);
-    throw new CroupierError(`Cannot listen on ${address}: ${reason}.`);
-  });
   return {
-    address: formatAddress(host, (listener.address() as AddressInfo).port),
+    address: await listen(listener, address),
     async close() {
       listener.close();
       server.forceShutdown();
