@@ -8,10 +8,12 @@ import { loadJob } from "../../shared/closures/load.js";
 import { CroupierError, codeOf, messageOf, UsageError } from "../../shared/errors.js";
 import { openParent } from "../../shared/process/parent.js";
 import { parseSettings } from "../../shared/settings.js";
+import { printable } from "../../shared/terminal.js";
 import { bundleJob } from "../bundle/bundle.js";
 import { packPackages } from "../bundle/packages.js";
 import type { DriverContact, Outcome, Submission, ToSubmitter } from "./messages.js";
 import { formatJson, formatResult, showEvent } from "./output.js";
+import { showProgress } from "./progress.js";
 import { summarize } from "./summary.js";
 
 const parent = openParent<ToSubmitter, Outcome>();
@@ -41,18 +43,20 @@ async function submit(): Promise<Outcome> {
   await session.open({ name: basename(file), bundleId: blobIdOf(bundleBytes), settings }, showEvent);
   for (const bytes of [bundleBytes, ...blobs.splice(0)]) session.putBlob(bytes);
 
+  if (session.uiLink && output !== "value") process.stderr.write(`UI: ${printable(session.uiLink)}\n`);
+  const hideProgress = quiet ? undefined : showProgress(() => session.progress());
   let value: unknown;
   try {
-    value = await Promise.race([runMain(session, args), session.lost]);
+    value = await Promise.race([runMain(session, args), session.lost]).finally(hideProgress);
   } catch (error) {
     // The job's own failure matters more than a report that cannot be had.
     await session
-      .report()
+      .conclude(describeError(error))
       .then((report) => reportFile && writeFileSync(reportFile, `${report}\n`))
       .catch(() => {});
     throw error;
   }
-  const report = await session.report();
+  const report = await session.conclude();
   if (output !== "value" && value !== undefined) {
     process.stdout.write(`${output === "json" ? formatJson(value) : await formatResult(value)}\n`);
   }

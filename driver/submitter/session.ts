@@ -7,7 +7,9 @@ import {
   type BlobChunk,
   type ClusterStatus,
   DriverClient,
+  type Progress,
   type Report,
+  type StageProgress,
 } from "../../proto/generated/driver.js";
 import type { Session } from "../../shared/api/session.js";
 import type { JobCode } from "../../shared/closures/job-code.js";
@@ -16,6 +18,7 @@ import { connect, explainRpcError, unary, upload } from "../../shared/rpc/client
 import { chunksOf } from "../../shared/rpc/streams.js";
 import { Watchdog } from "../../shared/rpc/watchdog.js";
 import type { Settings } from "../../shared/settings.js";
+import { reachableLink } from "../../shared/ui-link.js";
 import type { DriverContact } from "./messages.js";
 
 const OPEN_PATIENCE_SECONDS = 10;
@@ -28,6 +31,8 @@ export const blobIdOf = (bytes: Uint8Array) => createHash("sha256").update(bytes
 export class DriverSession implements Session {
   slots = 0;
   applicationId = "";
+  /** This application's page, if the driver serves the web UI. */
+  uiLink: string | undefined;
   /** Rejects when the application ends under the job: cancelled, or its driver gone. */
   readonly lost: Promise<never>;
   close: () => void = () => this.driver.close();
@@ -67,9 +72,10 @@ export class DriverSession implements Session {
         else if (event) onEvent(event);
       });
     });
-    const [applicationId, { executors }] = await this.orLost(Promise.all([opened, this.status()]));
+    const [applicationId, { executors, uiLink }] = await this.orLost(Promise.all([opened, this.status()]));
     opening.stop();
     this.applicationId = applicationId;
+    if (uiLink) this.uiLink = `${reachableLink(uiLink, this.contact.driver)}#/${applicationId}`;
     this.slots = executors.reduce((sum, { state, slots }) => sum + (state === "active" ? slots : 0), 0);
 
     const watchdog = new Watchdog(DRIVER_PATIENCE_SECONDS, onSilence);
@@ -119,10 +125,17 @@ export class DriverSession implements Session {
     await this.inTurn(() => unary((done) => this.driver.release(request, done)).catch(() => {})).catch(() => {});
   }
 
-  /** What `--report` writes. */
-  async report(): Promise<string> {
+  async progress(): Promise<StageProgress[]> {
     const { applicationId } = this;
-    return (await this.orLost(unary<Report>((done) => this.driver.getReport({ applicationId }, done)))).json;
+    return (await unary<Progress>((done) => this.driver.getProgress({ applicationId }, done))).stages;
+  }
+
+  /** Tells the driver how the job ended, and gives what `--report` writes. */
+  async conclude(error?: string): Promise<string> {
+    const { applicationId } = this;
+    const told = unary((done) => this.driver.conclude({ applicationId, error }, done));
+    const report = unary<Report>((done) => this.driver.getReport({ applicationId }, done));
+    return (await this.orLost(Promise.all([report, told])))[0].json;
   }
 
   private get peer(): string {
