@@ -46,8 +46,26 @@ export const jobFlags = () => [
   }),
   jsonFlag(),
   new Option("--report <file>", "write each stage's figures there, as JSON"),
-  new Option("--quiet", "leave out the closing summary"),
+  new Option("--quiet", "leave out progress and the closing summary"),
 ];
+
+export const FREE_PORT = "127.0.0.1:0";
+
+export const historyFlag = () => flag("--history <dir>", "save each run there, for croupier history");
+
+export const watchFlags = () => [
+  new Option("--ui [host:port]", "serve the web UI").preset(FREE_PORT).argParser((text) => address("--ui", text)),
+  historyFlag(),
+  new Option("--profile [dir]", "write the workers' CPU profiles there").preset("croupier-profiles"),
+];
+
+/** In `run --ui job.ts`, the job file is not the flag's value. */
+export function spellOutPresets(argv: string[]): string[] {
+  const end = argv.includes("--") ? argv.indexOf("--") : argv.length;
+  const presets = new Map(watchFlags().map(({ long, presetArg }) => [long, presetArg]));
+  const isBeforeJob = (i: number) => argv[2] === "run" && i < end && /\.[cm]?[jt]sx?$/.test(argv[i + 1] ?? "");
+  return argv.map((word, i) => (presets.get(word) && isBeforeJob(i) ? `${word}=${presets.get(word)}` : word));
+}
 
 export const clientFlags = () => [
   flag("--token-file <file>", "holds the cluster's secret (default: CROUPIER_TOKEN, else ~/.config/croupier/token)"),

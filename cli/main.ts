@@ -1,6 +1,7 @@
 // The `croupier` command. Each subcommand loads its own code, so that none pays for another's.
 import { Command, CommanderError } from "commander";
-import { CroupierError, messageOf, UsageError } from "../shared/errors.js";
+import type { Observer } from "../driver/ui/observer.js";
+import { messageOf, UsageError } from "../shared/errors.js";
 import { version } from "../shared/installation.js";
 import { printableLines } from "../shared/terminal.js";
 import { loadSecurity } from "./credentials.js";
@@ -9,13 +10,17 @@ import {
   clientFlags,
   DEFAULT_DRIVER,
   driverFlag,
+  FREE_PORT,
   flag,
+  historyFlag,
   jobFlags,
   jsonFlag,
   logLevelFlag,
   scratchFlag,
   serverFlags,
   sizeFlags,
+  spellOutPresets,
+  watchFlags,
   withFlags,
 } from "./flags.js";
 import type { JobRequest } from "./request.js";
@@ -32,13 +37,21 @@ interface JobFlags {
   quiet?: boolean;
 }
 
-async function runJobCommand(file: string, args: string[], flags: JobFlags, cluster: JobRequest["cluster"]) {
+async function runJobCommand(
+  file: string,
+  args: string[],
+  flags: JobFlags,
+  cluster: JobRequest["cluster"],
+  observer?: Observer,
+) {
   const { set: settings = {}, json, report: reportFile, quiet } = flags;
   const submission = { file, args, settings, output: json ? ("json" as const) : ("table" as const), reportFile, quiet };
-  const outcome = await supervise({ submission, cluster }, interruption());
-  if (outcome.kind === "failed") throw new (outcome.isUsage ? UsageError : CroupierError)(outcome.message);
+  const signal = interruption();
+  const outcome = await supervise({ submission, cluster }, signal, observer);
+  if (outcome.kind === "failed") complain(outcome.message);
   if (outcome.kind === "interrupted") process.stderr.write("Interrupted.\n");
-  process.exitCode = EXIT[outcome.kind];
+  process.exitCode = EXIT[outcome.kind === "failed" && outcome.isUsage ? "usage" : outcome.kind];
+  if (observer) await (await import("./observe.js")).wrapUp(observer, signal);
 }
 
 const print = (text: string) => new Promise<void>((resolve) => process.stdout.write(`${text}\n`, () => resolve()));
@@ -62,10 +75,15 @@ withFlags(
   flag("--executors <n>", "executors, which share the cores (default: 1)", parseCount),
   ...sizeFlags(),
   ...jobFlags(),
+  ...watchFlags(),
   logLevelFlag(),
-).action((file, args, flags) => {
-  const { executors, slots, memory, scratch, logLevel } = flags;
-  return runJobCommand(file, args, flags, { executors, slots, memoryBytes: memory, scratch, logLevel });
+).action(async (file, args, flags) => {
+  const { executors, slots, memory, scratch, logLevel, ui, history, profile } = flags;
+  const observing = ui || history || profile ? await import("./observe.js") : undefined;
+  const profileDir = profile && observing?.outputFolder("--profile", profile);
+  const shape = { executors, slots, memoryBytes: memory, scratch, logLevel, profileDir };
+  await runJobCommand(file, args, flags, shape, observing?.createObserver(flags));
+  if (profile) process.stderr.write(`The workers' CPU profiles are in ${printableLines(profile)}.\n`);
 });
 
 withFlags(
@@ -80,6 +98,8 @@ withFlags(
 withFlags(
   program.command("driver").description("start a long-lived driver"),
   flag("--listen <host:port>", "where executors and submitters reach it", address).default(DEFAULT_DRIVER),
+  flag("--ui <host:port>", "serve the web UI, its JSON and /metrics there", address),
+  historyFlag(),
   scratchFlag(),
   ...serverFlags(),
 ).action(async (flags) => (await import("./services.js")).runDriver(flags));
@@ -93,8 +113,15 @@ withFlags(
   flag("--drain-seconds <n>", "how long it may drain after SIGTERM", (name, text) =>
     parseCount(name, text, 0, 86_400),
   ).default(60),
+  flag("--profile <dir>", "write the workers' CPU profiles there"),
   ...serverFlags(),
 ).action(async (flags) => (await import("./services.js")).runExecutor(flags));
+
+withFlags(
+  program.command("history <dir>").description("show saved runs in the web UI"),
+  flag("--ui <host:port>", "where to serve it", address).default(FREE_PORT),
+  ...serverFlags().filter((option) => !["tls-ca", "tls-name", "log-level"].includes(option.name())),
+).action(async (dir, flags) => (await import("./observe.js")).runHistory(dir, flags));
 
 const operatorCommand = (syntax: string, help: string) =>
   withFlags(program.command(syntax).description(help), driverFlag(), jsonFlag(), ...clientFlags());
@@ -125,7 +152,7 @@ async function main(): Promise<void> {
     // Commander takes any value of a switch's variable for "on", even "false".
     const trusted = "CROUPIER_TRUSTED_NETWORK";
     if (!parseSwitch(trusted, process.env[trusted])) delete process.env[trusted];
-    await program.parseAsync();
+    await program.parseAsync(spellOutPresets(process.argv));
   } catch (error) {
     if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.usage;
     else {

@@ -3,6 +3,7 @@ import { type ClusterStatus, DriverClient } from "../proto/generated/driver.js";
 import { connect, explainRpcError, unary } from "../shared/rpc/client.js";
 import { formatTable } from "../shared/table.js";
 import { printable } from "../shared/terminal.js";
+import { reachableLink } from "../shared/ui-link.js";
 import { loadSecurity, type SecurityFlags } from "./credentials.js";
 
 export const PATIENCE_MS = 10_000;
@@ -27,6 +28,7 @@ async function ask<T>(flags: OperatorFlags, call: (driver: DriverClient, ...rest
 
 export async function status(flags: OperatorFlags): Promise<string> {
   const cluster = await ask<ClusterStatus>(flags, (driver, ...rest) => driver.getStatus({}, ...rest));
+  cluster.uiLink &&= reachableLink(cluster.uiLink, flags.driver);
   if (flags.json) return JSON.stringify(cluster);
   const executors = cluster.executors.map(({ executorId, address, state, slots, runningTasks }) => ({
     executor: executorId,
@@ -45,6 +47,7 @@ export async function status(flags: OperatorFlags): Promise<string> {
   return [
     executors.length > 0 ? await formatTable(executors) : "No executors.",
     applications.length > 0 ? await formatTable(applications) : "No applications.",
+    ...(cluster.uiLink ? [`UI: ${printable(cluster.uiLink)}`] : []),
   ].join("\n");
 }
 

@@ -1,6 +1,7 @@
 import type { ChildProcess } from "node:child_process";
 import { tmpdir } from "node:os";
 import type { DriverContact } from "../driver/submitter/messages.js";
+import type { Observer } from "../driver/ui/observer.js";
 import { sizeExecutor } from "../executor/daemon/machine.js";
 import type { FromExecutor, ToExecutor } from "../executor/daemon/main.js";
 import { planMemory } from "../executor/daemon/memory-plan.js";
@@ -24,12 +25,15 @@ export class PrivateCluster {
   private stopping = false;
 
   /** Only checks the shape. */
-  constructor(shape: ClusterShape) {
+  constructor(
+    shape: ClusterShape,
+    private readonly observer?: Observer,
+  ) {
     this.count = shape.executors ?? 1;
     this.logLevel = shape.logLevel;
     const { slots, memoryBytes } = sizeExecutor(shape, this.count);
     planMemory(memoryBytes, slots);
-    const runnerEnv = { NODE_EXTRA_CA_CERTS: process.env.NODE_EXTRA_CA_CERTS };
+    const runnerEnv = { NODE_EXTRA_CA_CERTS: process.env.NODE_EXTRA_CA_CERTS, CROUPIER_PROFILE_DIR: shape.profileDir };
     this.premises = { slots, memoryBytes, scratch: shape.scratch ?? [tmpdir()], runnerEnv };
   }
 
@@ -65,7 +69,7 @@ export class PrivateCluster {
     const security = { token: newToken() };
     // The submitter shows the driver's warnings already.
     const log = createLogger("driver", this.logLevel ?? "error", true);
-    const running = await startDriver({ listen: "127.0.0.1:0", security, scratchDir, log });
+    const running = await startDriver({ listen: "127.0.0.1:0", security, scratchDir, log, observer: this.observer });
     return { driver: running.address, security, close: () => running.close() };
   }
 

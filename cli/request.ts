@@ -12,4 +12,6 @@ export interface ClusterShape {
   memoryBytes?: number;
   scratch?: string[];
   logLevel?: string;
+  /** Where runners leave their CPU profiles. */
+  profileDir?: string;
 }

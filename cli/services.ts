@@ -9,6 +9,7 @@ import { Reaper } from "../shared/process/children.js";
 import { keepHeapSmall } from "../shared/process/heap.js";
 import { claimScratch } from "../shared/process/scratch.js";
 import { ensureToken, loadSecurity, type SecurityFlags, tokenFileOf } from "./credentials.js";
+import { createObserver, type ObserveFlags, outputFolder } from "./observe.js";
 import { interruption } from "./signals.js";
 
 interface ServiceFlags extends SecurityFlags {
@@ -17,12 +18,13 @@ interface ServiceFlags extends SecurityFlags {
 }
 
 /** `croupier driver`: serves until it is asked to stop. */
-export async function runDriver(flags: ServiceFlags & { listen: string }): Promise<void> {
+export async function runDriver(flags: ServiceFlags & ObserveFlags & { listen: string }): Promise<void> {
   const stopped = once(interruption(), "abort");
   keepHeapSmall();
   const log = createLogger("driver", flags.logLevel);
   ensureToken(flags);
   const security = loadSecurity(flags);
+  const observer = createObserver(flags, security, (message) => log.warn(message));
   const scratch = await claimScratch(flags.scratch?.[0] ?? tmpdir());
   const reaper = new Reaper([scratch.dir]);
   try {
@@ -33,11 +35,16 @@ export async function runDriver(flags: ServiceFlags & { listen: string }): Promi
       scratchDir: scratch.dir,
       log,
       introspection: true,
+      observer,
     });
-    log.info({ address: driver.address, tls: Boolean(security.tls), tokenFile: tokenFileOf(flags) }, "Ready");
+    log.info(
+      { address: driver.address, ui: observer.ui?.url, tls: Boolean(security.tls), tokenFile: tokenFileOf(flags) },
+      "Ready",
+    );
     await stopped;
     await driver.close();
   } finally {
+    await observer.close();
     scratch.release();
     await reaper.close();
   }
@@ -50,6 +57,7 @@ interface ExecutorFlags extends ServiceFlags {
   listen?: string;
   advertise?: string;
   drainSeconds: number;
+  profile?: string;
 }
 
 /** `croupier executor`: works until it is drained. SIGTERM drains it; Ctrl-C or a second SIGTERM stops it at once. */
@@ -69,7 +77,8 @@ export async function runExecutor(flags: ExecutorFlags): Promise<void> {
   const security = loadSecurity(flags, flags.driver);
 
   const size = sizeExecutor({ slots: flags.slots, memoryBytes: flags.memory });
-  const premises = await openPremises({ ...size, scratch: flags.scratch ?? [tmpdir()] });
+  const runnerEnv = { CROUPIER_PROFILE_DIR: flags.profile && outputFolder("--profile", flags.profile) };
+  const premises = await openPremises({ ...size, scratch: flags.scratch ?? [tmpdir()], runnerEnv });
   try {
     const { Executor } = await import("../executor/daemon/executor.js");
     const executor = new Executor(premises, { ...flags, security, log, longLived: true });

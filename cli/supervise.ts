@@ -3,6 +3,7 @@ import { accessSync, constants, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname } from "node:path";
 import type { DriverContact, Outcome, Submission, ToSubmitter } from "../driver/submitter/messages.js";
+import type { Observer } from "../driver/ui/observer.js";
 import { messageOf, UsageError } from "../shared/errors.js";
 import { ended, Reaper, startChild } from "../shared/process/children.js";
 import { claimScratch } from "../shared/process/scratch.js";
@@ -14,12 +15,16 @@ import type { JobRequest } from "./request.js";
  * Runs a job in a submitter process, which can be killed even while it spins. By the time this returns, every process
  * and file that it made is gone.
  */
-export async function supervise({ submission, cluster }: JobRequest, signal: AbortSignal): Promise<Outcome> {
+export async function supervise(
+  { submission, cluster }: JobRequest,
+  signal: AbortSignal,
+  observer?: Observer,
+): Promise<Outcome> {
   check(submission);
   if ("driver" in cluster)
     return runSubmitter({ ...submission, shipsPackages: true }, new Reaper(), async () => cluster, signal);
 
-  const local = new PrivateCluster(cluster);
+  const local = new PrivateCluster(cluster, observer);
   const scratch = await claimScratch(cluster.scratch?.[0] ?? tmpdir());
   const reaper = new Reaper([scratch.dir]);
   const start = () => local.start(reaper, scratch.dir);

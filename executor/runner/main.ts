@@ -26,6 +26,8 @@ let host: TaskHost | undefined;
 let describeError = messageOf;
 
 async function startHost(): Promise<TaskHost> {
+  const profileDir = process.env.CROUPIER_PROFILE_DIR;
+  if (profileDir) (await import("./profile.js")).profileInto(profileDir, assignment);
   const environment = await createEnvironment(assignment);
   describeError = (error) => environment.code.describeError(error);
   const started = new TaskHost(environment);
