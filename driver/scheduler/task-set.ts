@@ -86,6 +86,11 @@ export class TaskSet {
     return Math.max(0, this.limit - this.cursor) + this.again.size;
   }
 
+  /** For people and autoscalers: the cursor may still rest on the task that started last. */
+  get waitingCount(): number {
+    return this.pendingCount - (this.cursor < this.limit && !this.isPending(this.cursor) ? 1 : 0);
+  }
+
   isDone(partition: number): boolean {
     return this.done[partition] === 1;
   }

@@ -114,7 +114,7 @@ export class Coordinator {
       applications: applications.map(({ id, attempts, dag }) => {
         const { name, startedAtMs } = this.application(id).record;
         const queued = attempts.byId.size - attempts.busySlots;
-        const pendingTasks = dag.runnable.reduce((sum, set) => sum + set.pendingCount, queued);
+        const pendingTasks = dag.runnable.reduce((sum, set) => sum + set.waitingCount, queued);
         return { applicationId: id, name, startedAtMs, runningTasks: attempts.busySlots, pendingTasks };
       }),
     };
