@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { unescape as decodeUrl } from "node:querystring";
 import { FlattenMap, originalPositionFor, type TraceMap } from "@jridgewell/trace-mapping";
 import { messageOf } from "../errors.js";
 import { type JobBundle, THIS } from "./bundle.js";
@@ -24,7 +25,7 @@ export class Positions {
   /** "job.ts:12", or nothing for code that the bundler wrote. */
   site({ line, column }: Position): string | undefined {
     const original = originalPositionFor(this.traceMap(), { line: line + 1, column });
-    return original.source === null ? undefined : `${original.source}:${original.line}`;
+    return original.source === null ? undefined : `${decodeUrl(original.source)}:${original.line}`;
   }
 
   /** A variable as the user wrote it. The bundler numbers those that share a name. */
