@@ -36,7 +36,7 @@ function pause(idleMs: number, { wallMs, taskMs }: Run): Diagnosis | undefined {
   return {
     kind: "idle-slots",
     costMs: idleMs,
-    message: `No stage ran for ${formatDuration(idleMs)} of the job's ${formatDuration(wallMs)}, so its slots sat idle.`,
-    advice: "The job was in its own function, listing files or waiting for slots. Move heavy work into operators.",
+    message: `The job had no task running for ${formatDuration(idleMs)} of its ${formatDuration(wallMs)}.`,
+    advice: "If its own function was busy, move that work into operators. If it waited for slots, add executors.",
   };
 }

@@ -1,4 +1,4 @@
-import type { Hello } from "../../proto/generated/driver.js";
+import type { Conclusion, Hello, SourceLine } from "../../proto/generated/driver.js";
 import { FailureKind, type TaskMetrics, type TaskReport } from "../../proto/generated/tasks.js";
 import type { Report } from "../../shared/report.js";
 import { diagnose } from "../diagnosis/diagnose.js";
@@ -30,6 +30,7 @@ export class ApplicationRecord {
   endedAtMs: number | undefined;
   /** Why its last action failed, or why it was ended from outside. */
   error: string | undefined;
+  sourceLine: SourceLine | undefined;
   /** As the submitter tells it. An application that was stopped has none. */
   outcome: "succeeded" | "failed" | undefined;
   /** The most slots that an action was planned for. */
@@ -61,9 +62,10 @@ export class ApplicationRecord {
     }
   }
 
-  conclude(error: string | undefined): void {
+  conclude({ error, sourceLine }: Conclusion): void {
     this.outcome = error === undefined ? "succeeded" : "failed";
     this.error = error;
+    this.sourceLine = sourceLine;
   }
 
   attemptStarted({ id, stage, partition, number, executorId }: AttemptInfo): void {

@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { setTimeout } from "node:timers/promises";
-import type { ActionDone, ApplicationEvent } from "../../proto/generated/driver.js";
+import type { ActionDone, ApplicationEvent, Conclusion } from "../../proto/generated/driver.js";
 import { FailureKind, type TaskReport } from "../../proto/generated/tasks.js";
 import { CroupierError } from "../../shared/errors.js";
 import type { Logger } from "../../shared/log.js";
@@ -134,8 +134,8 @@ export class LiveApplication {
   }
 
   /** A job that fails because it was cancelled stays cancelled. */
-  conclude(error: string | undefined): void {
-    if (!this.ending) this.record.conclude(error);
+  conclude(conclusion: Conclusion): void {
+    if (!this.ending) this.record.conclude(conclusion);
   }
 
   end(reason: CroupierError): Promise<void> {

@@ -78,7 +78,7 @@ export function driverService(coordinator: Coordinator): DriverServer {
     })),
 
     conclude: answering(({ request }) => {
-      coordinator.application(request.applicationId).conclude(request.error);
+      coordinator.application(request.applicationId).conclude(request);
       return {};
     }),
 

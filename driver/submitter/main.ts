@@ -14,6 +14,7 @@ import { packPackages } from "../bundle/packages.js";
 import type { DriverContact, Outcome, Submission, ToSubmitter } from "./messages.js";
 import { formatJson, formatResult, showEvent } from "./output.js";
 import { showProgress } from "./progress.js";
+import { sourceLineOf } from "./source-line.js";
 import { summarize } from "./summary.js";
 
 const parent = openParent<ToSubmitter, Outcome>();
@@ -49,9 +50,10 @@ async function submit(): Promise<Outcome> {
   try {
     value = await Promise.race([runMain(session, args), session.lost]).finally(hideProgress);
   } catch (error) {
+    const message = describeError(error);
     // The job's own failure matters more than a report that cannot be had.
     await session
-      .conclude(describeError(error))
+      .conclude({ error: message, sourceLine: await sourceLineOf(message, bundle) })
       .then((report) => reportFile && writeFileSync(reportFile, `${report}\n`))
       .catch(() => {});
     throw error;

@@ -6,6 +6,7 @@ import {
   type ApplicationRequest,
   type BlobChunk,
   type ClusterStatus,
+  type Conclusion,
   DriverClient,
   type Progress,
   type Report,
@@ -131,9 +132,9 @@ export class DriverSession implements Session {
   }
 
   /** Tells the driver how the job ended, and gives what `--report` writes. */
-  async conclude(error?: string): Promise<string> {
+  async conclude(failure?: Omit<Conclusion, "applicationId">): Promise<string> {
     const { applicationId } = this;
-    const told = unary((done) => this.driver.conclude({ applicationId, error }, done));
+    const told = unary((done) => this.driver.conclude({ applicationId, ...failure }, done));
     const report = unary<Report>((done) => this.driver.getReport({ applicationId }, done));
     return (await this.orLost(Promise.all([report, told])))[0].json;
   }

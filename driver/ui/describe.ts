@@ -43,6 +43,7 @@ export function describeApplication(record: ApplicationRecord): ApplicationView 
     ...summary,
     // The job may have caught an action's failure, and carried on.
     error: summary.state === "failed" || summary.state === "stopped" ? record.error : undefined,
+    sourceLine: record.sourceLine,
     diagnoses: diagnose(record),
     stages: stages.sort((a, b) => a.id - b.id),
     executors: [...record.executors.values()].map(({ executorId: id, address, slots }) => ({ id, address, slots })),

@@ -71,7 +71,7 @@ export class History implements Source {
     if (this.known.get(file)?.mtimeMs === mtimeMs) return;
     this.latest = undefined;
     try {
-      const { stages, executors, failures, diagnoses, error, unlistedAttempts, ...summary } =
+      const { stages, executors, failures, diagnoses, error, sourceLine, unlistedAttempts, ...summary } =
         await readApplication(file);
       this.known.set(file, { mtimeMs, summary });
     } catch (error) {

@@ -1,5 +1,5 @@
 // The JSON of /api, which the pages show and a saved run keeps.
-import type { ExecutorStatus, StageProgress } from "../../proto/generated/driver.js";
+import type { ExecutorStatus, SourceLine, StageProgress } from "../../proto/generated/driver.js";
 import type { Diagnosis, StageReport } from "../../shared/report.js";
 
 export type ApplicationState = "running" | "succeeded" | "failed" | "stopped";
@@ -21,6 +21,7 @@ export interface ApplicationSummary {
 
 export interface ApplicationView extends ApplicationSummary {
   error?: string;
+  sourceLine?: SourceLine;
   diagnoses: Diagnosis[];
   stages: StageView[];
   executors: { id: string; address: string; slots: number }[];

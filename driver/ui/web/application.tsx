@@ -1,6 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { counted, formatCount, formatDuration, formatShare } from "../../../shared/format.js";
 import type { Diagnosis } from "../../../shared/report.js";
+import { printableLines } from "../../../shared/terminal.js";
 import type { ApplicationView, StageView } from "../views.js";
 import { call, useJson } from "./client.js";
 import { StageGraph } from "./graph.js";
@@ -105,12 +106,18 @@ function Cancel({ id }: { id: string }) {
   );
 }
 
-function Failures({ application: { id, state, error, failures, failedAttempts } }: { application: ApplicationView }) {
+function Failures({ application }: { application: ApplicationView }) {
+  const { id, state, error, sourceLine, failures, failedAttempts } = application;
   if (!error && failures.length === 0) return null;
   return (
     <section class={`callout ${state === "failed" ? "failure" : ""}`}>
       <h2>{state === "failed" ? "The job failed" : error ? "The job was stopped" : "Some tasks failed"}</h2>
-      {error && <pre>{error}</pre>}
+      {error && <pre>{printableLines(error)}</pre>}
+      {sourceLine && (
+        <pre class="source">
+          <b>{sourceLine.site}</b> {sourceLine.text}
+        </pre>
+      )}
       {failures.length > 0 && (
         <details>
           <summary>{counted(failedAttempts, "failed attempt")}</summary>
@@ -120,7 +127,7 @@ function Failures({ application: { id, state, error, failures, failedAttempts } 
                 <a href={`#/${id}/${stageId}`}>Stage {stageId}</a>, {counted(attempts, "attempt")}, first at partition{" "}
                 {partition} on <code>{executorId}</code>
               </p>
-              <pre>{message}</pre>
+              <pre>{printableLines(message)}</pre>
             </div>
           ))}
         </details>

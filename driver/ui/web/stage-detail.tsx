@@ -79,7 +79,7 @@ function Tasks({ id, stage }: { id: string; stage: StageView }) {
     { name: "Rows", kind: "number", cell: ({ rows }) => formatCount(rows) },
     { name: "Read", kind: "number", cell: ({ readBytes }) => bytesOrDash(readBytes) },
     { name: "Time", kind: "number", cell: ({ durationMs }) => formatDuration(durationMs) },
-    { name: "Split", kind: "bar", cell: (task) => <TimeBar time={task} fullMs={tasks[0].durationMs} /> },
+    { name: "Breakdown", kind: "bar", cell: (task) => <TimeBar time={task} fullMs={tasks[0].durationMs} /> },
   ];
   return (
     <Card

@@ -62,7 +62,7 @@ function Lanes({ id, timeline: { startMs, endMs, executors } }: { id: string; ti
       <div class="axis">
         {ticks(startMs, endMs).map((ms) => (
           <span key={ms} style={{ left: left(ms) }}>
-            {ms < 60_000 || spanMs < 10_000 ? `${ms / 1000} s` : formatDuration(ms)}
+            {endMs >= 1000 && (endMs < 60_000 || spanMs < 10_000) ? `${ms / 1000} s` : formatDuration(ms)}
           </span>
         ))}
       </div>
