@@ -23,9 +23,10 @@ export function createPlanner(): Planner {
       const action: Action = JSON.parse(json);
       if (action.goal.kind === "explain") return JSON.stringify(explain(action.nodes, decisions));
       const { slots, taskMemoryBytes } = await job.capacity();
-      return JSON.stringify(
-        (await new ActionPlanning(action, job, stages, decisions, slots, taskMemoryBytes).run()) ?? null,
-      );
+      // Layouts outlive the action, and their closures reach the planning that made them. Left attached, every round
+      // of a loop would keep its own copy of the whole lineage.
+      const planning = Proxy.revocable(new ActionPlanning(action, job, stages, decisions, slots, taskMemoryBytes), {});
+      return JSON.stringify((await planning.proxy.run().finally(planning.revoke)) ?? null);
     },
     release: (nodeIds) =>
       nodeIds.flatMap((id) => {
