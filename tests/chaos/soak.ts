@@ -1,32 +1,43 @@
 // npm run soak -- [rounds] [jobs] [wide]: long runs that must stay flat in disk and memory, and one very wide shuffle.
 import assert from "node:assert/strict";
-import { readdirSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { bundleJob } from "../../driver/bundle/bundle.js";
 import { blobIdOf, DriverSession } from "../../driver/submitter/session.js";
 import { privateBytes } from "../../executor/daemon/machine.js";
 import * as api from "../../shared/api/index.js";
 import { runMain } from "../../shared/api/job.js";
-import { KB, MB } from "../../shared/bytes.js";
+import { formatBytes, KB, MB } from "../../shared/bytes.js";
 import { loadJob } from "../../shared/closures/load.js";
 import { parseSettings } from "../../shared/settings.js";
 import { type ClusterOptions, TestCluster } from "../support/cluster.js";
 import { descendantsOf, filesUnder, until } from "../support/processes.js";
 
 const sum = (values: number[]) => values.reduce((a, b) => a + b, 0);
-const megabytes = (pids: number[]) => Math.round(sum(pids.map(privateBytes)) / MB);
+const PROBE = resolve("tests/chaos/heap-probe.cjs");
 
-function sample({ driver, executors, dir }: TestCluster) {
-  const daemons = executors.map(({ pid }) => pid);
-  const workers = executors.flatMap((executor) => executor.runnerPids());
+/** What processes hold after a collection. Resident size would mostly show when V8 last chose to collect. */
+async function liveMegabytes(dir: string, pids: number[]): Promise<number> {
+  const sizes = pids.map(async (pid) => {
+    const file = join(dir, `heap-${pid}`);
+    writeFileSync(file, "");
+    process.kill(pid, "SIGUSR2");
+    return Number(await until(() => readFileSync(file, "utf8")));
+  });
+  return Number((sum(await Promise.all(sizes)) / MB).toFixed(1));
+}
+
+function scratchKilobytes({ executors, dir }: TestCluster): number {
   const files = [join(dir, "driver-scratch"), ...executors.map(({ scratch }) => scratch)].flatMap(filesUnder);
-  return {
-    driverMb: megabytes([driver.pid]),
-    executorsMb: megabytes(daemons),
-    workersMb: megabytes(workers),
-    diskKb: Math.round(sum(files.map((file) => statSync(file, { throwIfNoEntry: false })?.size ?? 0)) / KB),
-    descriptors: sum([driver.pid, ...daemons, ...workers].map((pid) => readdirSync(`/proc/${pid}/fd`).length)),
-  };
+  return Math.ceil(sum(files.map((file) => statSync(file, { throwIfNoEntry: false })?.size ?? 0)) / KB);
+}
+
+async function sample(cluster: TestCluster, others: Record<string, number[]> = {}) {
+  const groups = { driver: [cluster.driver.pid], executors: cluster.executors.map(({ pid }) => pid), ...others };
+  const figures: Record<string, number> = { diskKb: scratchKilobytes(cluster) };
+  for (const [name, pids] of Object.entries(groups)) figures[`${name}Mb`] = await liveMegabytes(cluster.dir, pids);
+  const all = Object.values(groups).flat();
+  return { ...figures, descriptors: sum(all.map((pid) => readdirSync(`/proc/${pid}/fd`).length)) };
 }
 
 /** Heaps take a while to settle, so the second half is held to the peak of the first. */
@@ -54,14 +65,21 @@ async function rounds(cluster: TestCluster): Promise<void> {
       total = await ranks.values().reduce((a, b) => a + b);
       await previous.uncache();
       console.log("round " + round + ".");
-      if (round % 20 === 0) await new Promise((resolve) => setTimeout(resolve, 1000));
+      while (round % 20 === 0 && !process.getBuiltinModule("fs").existsSync("sampled-" + round)) {
+        await new Promise((resolve) => setTimeout(resolve, 50));
+      }
     }
     return total;
   }`);
   const samples = [];
   for (let round = 20; round <= 200; round += 20) {
     await job.printed(new RegExp(`round ${round}\\.`));
-    samples.push({ round, ...sample(cluster), submitterMb: megabytes(descendantsOf(job.pid).map(({ pid }) => pid)) });
+    const workers = cluster.executors.flatMap((executor) => executor.runnerPids());
+    const submitter = descendantsOf(job.pid).flatMap(({ pid, command }) =>
+      /submitter.js$/.test(command) ? [pid] : [],
+    );
+    samples.push({ round, ...(await sample(cluster, { workers, submitter })) });
+    writeFileSync(join(cluster.dir, `sampled-${round}`), "");
   }
   assert.equal((await job.result).value, 201 * 20_000);
   expectFlat(samples);
@@ -80,9 +98,8 @@ async function jobs(cluster: TestCluster): Promise<void> {
     assert.equal(await runMain(session, []), 10);
     session.close();
     if (job % 100 > 0) continue;
-    await until(() => sample(cluster).diskKb === 0);
-    const { workersMb: _, ...lasting } = sample(cluster);
-    samples.push({ job, ...lasting });
+    await until(() => scratchKilobytes(cluster) === 0);
+    samples.push({ job, ...(await sample(cluster)) });
   }
   expectFlat(samples);
 }
@@ -102,7 +119,9 @@ async function wide(cluster: TestCluster): Promise<void> {
     "remoteReadBytes",
     "wallMs",
   ]);
-  console.log(`${Math.round((performance.now() - started) / 1000)} s, driver ${megabytes([cluster.driver.pid])} MB`);
+  console.log(
+    `${Math.round((performance.now() - started) / 1000)} s, driver ${formatBytes(privateBytes(cluster.driver.pid))}`,
+  );
 }
 
 const CHECKS: Record<string, [(cluster: TestCluster) => Promise<void>, ClusterOptions]> = {
@@ -114,7 +133,7 @@ const CHECKS: Record<string, [(cluster: TestCluster) => Promise<void>, ClusterOp
 async function main(): Promise<void> {
   for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(CHECKS)) {
     const [check, options] = CHECKS[name];
-    const cluster = new TestCluster(options);
+    const cluster = new TestCluster({ ...options, env: { NODE_OPTIONS: `--require ${JSON.stringify(PROBE)}` } });
     await cluster
       .start()
       .then(check)
