@@ -7,5 +7,7 @@ export interface FileContext {
   metrics: { inputBytes: number };
   /** The path being read, for error messages. */
   reading: string | undefined;
+  /** Tells how far into that file, as it is stored, reading has come. */
+  reached?(offset: number): void;
   skipRow(description: string): void;
 }

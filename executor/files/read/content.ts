@@ -7,12 +7,14 @@ import { type ByteReader, fill, readerOf, storeFor } from "../storage/store.js";
 export interface Content {
   file: StoredFile;
   encoding?: string;
+  /** For a file that is unpacked or transcoded, whose own offsets its reader cannot see. */
+  reached?(offset: number): void;
 }
 
 const CHUNK_BYTES = 256 * KB;
 
 /** A file's bytes, unpacked and in UTF-8. `start` counts those bytes. */
-export async function openContent({ file, encoding }: Content, start: number): Promise<ByteReader> {
+export async function openContent({ file, encoding, reached }: Content, start: number): Promise<ByteReader> {
   const store = await storeFor(file.path);
   const utf8 = encoding === undefined || isUtf8Encoding({ encoding });
   if (utf8 && !isGzipped(file.path)) return store.open(file, start, file.size);
@@ -20,10 +22,12 @@ export async function openContent({ file, encoding }: Content, start: number): P
   const stored = await store.open(file, 0, file.size);
   let closed = false;
   async function* storedChunks() {
-    while (!closed) {
+    for (let offset = 0; !closed; ) {
       const chunk = Buffer.allocUnsafe(Math.min(CHUNK_BYTES, file.size));
       const count = await stored.read(chunk);
       if (count === 0) return;
+      offset += count;
+      reached?.(offset);
       yield chunk.subarray(0, count);
     }
   }

@@ -4,7 +4,7 @@ import { isAscii, isUtf8, transcode } from "node:buffer";
 import { formatBytes, GB, MB } from "../../../shared/bytes.js";
 import { CroupierError } from "../../../shared/errors.js";
 import type { ParseOptions } from "../../../shared/files/options.js";
-import type { FilePiece } from "../../../shared/files/specs.js";
+import { type FilePiece, isGzipped, isUtf8Encoding } from "../../../shared/files/specs.js";
 import { Code } from "../codes.js";
 import type { FileContext } from "../context.js";
 import { type Content, openContent } from "./content.js";
@@ -51,7 +51,8 @@ export async function* readRecords(
   format: RecordFormat,
   context: FileContext,
 ): AsyncGenerator<unknown[]> {
-  const content = { file: piece, encoding };
+  const content = { file: piece, encoding, reached: context.reached };
+  const isAsStored = isUtf8Encoding({ encoding }) && !isGzipped(piece.path);
   // A byte order mark belongs with the first record, so no piece begins or ends inside one.
   const start = piece.start && Math.max(4, piece.start);
   const end = piece.end === piece.size ? Number.POSITIVE_INFINITY : Math.max(4, piece.end);
@@ -63,6 +64,7 @@ export async function* readRecords(
     window = await Window.open(content, first, format.limitBytes, format.cut);
     do {
       const bytes = await window.next();
+      if (isAsStored) context.reached?.(window.position);
       const block = await decodeBlock(content, window, bytes);
       const ownBytes = end - window.position;
       if (ownBytes < bytes.length) block.stop = bytes.toString("utf8", 0, nextLineStart(bytes, ownBytes - 1)).length;

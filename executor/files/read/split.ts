@@ -16,7 +16,10 @@ const CHUNK_BYTES = 256 * KB;
 export async function* readSplit(source: FileSource, split: FileSplit, context: FileContext): AsyncIterable<unknown[]> {
   for (const piece of split.pieces) {
     context.reading = piece.path;
-    context.metrics.inputBytes += piece.end - piece.start;
+    const before = context.metrics.inputBytes;
+    context.reached = (offset) => {
+      context.metrics.inputBytes = before + Math.max(0, Math.min(offset, piece.end) - piece.start);
+    };
     try {
       for await (const rows of readPiece(source, piece, context)) {
         yield source.options.withPath ? rows.map((row) => [piece.path, row]) : rows;
@@ -24,6 +27,7 @@ export async function* readSplit(source: FileSource, split: FileSplit, context: 
     } catch (error) {
       throw explainFailure(error, `read ${piece.path}`, context);
     }
+    context.reached(piece.end);
   }
   context.reading = undefined;
 }

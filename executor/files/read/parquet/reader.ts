@@ -45,6 +45,7 @@ export async function* readParquet(
       );
       if (!(middle >= 0)) throw new Error("it points outside itself");
       if (middle >= piece.start && middle < piece.end) yield* readGroup(group, chunks, assembly, fetch, context);
+      if (middle < piece.end) context.reached?.(middle + Math.floor(storedBytes / 2));
     }
   } catch (error) {
     if (error === storageError || error instanceof CroupierError) throw error;
