@@ -20,7 +20,10 @@ export function diagnose(record: ApplicationRecord): Diagnosis[] {
   // A stage that stopped early, as for `take`, says little.
   const whole = stages.filter(({ stage }) => stage.finished === stage.outline.tasks);
   const found = [
-    ...whole.flatMap((timed) => [imbalance(timed.stage, run), heavySpilling(timed.stage, timed.wallMs, run)]),
+    ...whole.flatMap((timed) => [
+      imbalance(timed.stage, timed.wallMs, run),
+      heavySpilling(timed.stage, timed.wallMs, run),
+    ]),
     recomputation(whole, run),
     pause(wallMs - stages.reduce((sum, timed) => sum + timed.wallMs, 0), run),
   ];

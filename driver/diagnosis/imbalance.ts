@@ -9,12 +9,13 @@ const BUSY = 0.8;
 const STRAGGLER_FACTOR = 3;
 
 /** A stage that waited for one task while other slots were free, and the likeliest reason. */
-export function imbalance(stage: StageRecord, run: Run): Diagnosis | undefined {
+export function imbalance(stage: StageRecord, stageMs: number, run: Run): Diagnosis | undefined {
   const { slowest, rateLimited } = stage.clues;
-  if (!slowest || rateLimited || run.taskMs > BUSY * run.slots * run.wallMs) return undefined;
+  if (!slowest || rateLimited || run.slots === 1 || run.taskMs > BUSY * run.slots * run.wallMs) return undefined;
   const { id: stageId, tasks } = stage.outline;
   const { durationMs, rowsRead } = slowest.metrics;
-  const costMs = durationMs - stage.totals.durationMs / run.slots;
+  // What the stage took beyond an even share of its work, as far as one task can account for it.
+  const costMs = Math.min(stageMs - stage.totals.durationMs / run.slots, durationMs * (1 - 1 / run.slots));
   if (!matters(costMs, run.wallMs)) return undefined;
   const took = formatDuration(durationMs);
   const others = (total: number, own: number) => (total - own) / Math.max(1, tasks - 1);

@@ -4,12 +4,13 @@ import type { Diagnosis } from "../../shared/report.js";
 import type { StageRecord } from "../records/stage-record.js";
 import { matters, type Run } from "./run.js";
 
-const HEAVY_SHARE = 0.15;
+/** Of the whole job's task time. Reading spills back costs about as much again, and is not timed apart. */
+const HEAVY_SHARE = 0.075;
 
 export function heavySpilling(stage: StageRecord, stageMs: number, run: Run): Diagnosis | undefined {
   const { spilledBytes, spillMs, durationMs } = stage.totals;
   const share = spillMs / durationMs;
-  if (!(share >= HEAVY_SHARE && matters(stageMs, run.wallMs))) return undefined;
+  if (!(spillMs >= HEAVY_SHARE * run.taskMs && spillMs > 0 && matters(stageMs, run.wallMs))) return undefined;
   const stageId = stage.outline.id;
   return {
     kind: "spill",

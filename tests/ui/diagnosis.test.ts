@@ -44,7 +44,7 @@ test("a file that cannot be split is named", async () => {
 });
 
 test("heavy spilling is told with its size", async () => {
-  const { kinds, stderr } = await diagnosed(SPILLING, { set: { "task.memoryBytes": "1m" } });
+  const { kinds, stderr } = await diagnosed(SPILLING, { set: { "task.memoryBytes": "128k" } });
   expect(kinds).toContain("spill");
   expect(stderr).toMatch(/Slow: Stage 0 spilled [\d.]+ MB/);
 });

@@ -1,9 +1,10 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { Tickets } from "../../driver/ui/tickets.js";
 import { useCluster, writeJob } from "../support/cluster.js";
 import { until } from "../support/processes.js";
-import { FAILING, HOSTILE, WAITING } from "./jobs.js";
+import { CRAWLING, FAILING, HOSTILE, WAITING } from "./jobs.js";
 
 const cluster = useCluster({ executors: 1, env: { CROUPIER_UI: "127.0.0.1:0", CROUPIER_HISTORY: "runs" } });
 const COUNTING =
@@ -112,6 +113,22 @@ test("a long job logs plain progress, holds others pending, and can be cancelled
   expect(await job.ended).toMatchObject({ status: 1, stderr: expect.stringContaining("cancelled") });
   expect(await json(`/api/applications/${id}`)).toMatchObject({ state: "stopped" });
   expect((await queued.result).value).toBe(7);
+});
+
+test.each(["lines.txt", "lines.txt.gz"])("a lone task's progress follows how much of %s it has read", async (name) => {
+  const text = Buffer.from(
+    Array.from({ length: 1_000_000 }, (_, i) => (i < 500_000 ? "r" : "w") + i * 7919).join("\n"),
+  );
+  writeFileSync(join(cluster.dir, name), name.endsWith(".gz") ? gzipSync(text, { level: 1 }) : text);
+  const job = cluster.submit(CRAWLING, { args: [name] });
+  const path = `/api/applications/${idOf(await linkOf(job))}`;
+  const { fraction } = await until(async () => {
+    const progress = (await json(path)).stages[0]?.progress;
+    return progress?.rows > 500_000 && progress;
+  });
+  await job.kill("SIGINT");
+  expect(fraction).toBeGreaterThan(0.4);
+  expect(fraction).toBeLessThan(0.9);
 });
 
 test("history shows what the driver saved, and names files that it cannot read", async () => {

@@ -28,12 +28,17 @@ export const READING = withNap(
   `(cx, [path]) => cx.read.text(path).map((line) => line === "slow" && nap(2000)).count()`,
 );
 
-export const SPILLING = withNap(`(cx) => cx.range(0, 300_000, { partitions: 2 })
-  .map((n) => [n, String(n).padEnd(500, "x")])
-  .partitionBy({ partitions: 100 })
+/** Crawls through the lines that start with "w". */
+export const CRAWLING = withNap(
+  `(cx, [path]) => cx.read.text(path).map((line) => line[0] === "w" && nap(0.2)).count()`,
+);
+
+export const SPILLING = withNap(`(cx) => cx.range(0, 8_000_000, { partitions: 2 })
+  .map((n) => [n, n])
+  .partitionBy({ partitions: 200 })
   .count()`);
 
-export const NARROW = withNap("(cx) => cx.range(0, 2).coalesce(1).map(() => nap(1000)).count()");
+export const NARROW = withNap("(cx) => cx.range(0, 2).coalesce(1).map(() => nap(1200)).count()");
 
 export const STRAGGLING = withNap("(cx) => cx.range(0, 4, { partitions: 4 }).map((n) => n === 3 && nap(2000)).count()");
 

@@ -99,9 +99,9 @@ test("100,000 tasks make a small page", async () => {
   const { job } = await open("many.ts", "(cx) => cx.range(0, 100_000, { partitions: 100_000 }).count()");
   expect((await job.result).value).toBe(100_000);
   await reaches("succeeded");
-  await card("Slowest tasks").getByText("1–6 of 100,000").waitFor();
+  await card("Slowest tasks").getByText("1–8 of 100,000").waitFor();
   await card("Slowest tasks").getByRole("button", { name: "Next" }).click();
-  await card("Slowest tasks").getByText("7–12 of 100,000").waitFor();
+  await card("Slowest tasks").getByText("9–16 of 100,000").waitFor();
   expect(await card("Timeline").locator(".time").count()).toBeGreaterThan(1);
   expect(await page.locator("*").count()).toBeLessThan(3000);
   await photograph("many");

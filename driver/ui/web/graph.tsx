@@ -5,7 +5,7 @@ import { counted, formatDuration } from "../../../shared/format.js";
 import type { StageView } from "../views.js";
 import { Card, fractionOf, Meter, splitName } from "./parts.js";
 
-const NODE = { width: 216, height: 112 };
+const NODE = { width: 216, height: 108 };
 const LABEL = { width: 84, height: 36, labelpos: "c" } as const;
 const MOST_STAGES = 24;
 
@@ -87,10 +87,10 @@ function neighbourhood(stages: StageView[], shown: StageView): StageView[] {
 }
 
 function arrange(stages: StageView[]): Graph {
-  const graph = new Graph().setGraph({ rankdir: "LR", nodesep: 14, ranksep: 32, marginx: 4, marginy: 4 });
+  const graph = new Graph().setGraph({ rankdir: "LR", nodesep: 14, ranksep: 64, marginx: 4, marginy: 4 });
   for (const { id } of stages) graph.setNode(String(id), { ...NODE });
   for (const { id, parents } of stages) {
-    for (const parent of parents.map(String))
+    for (const parent of parents.toReversed().map(String))
       if (graph.hasNode(parent)) graph.setEdge(parent, String(id), { ...LABEL });
   }
   layout(graph);

@@ -5,13 +5,16 @@ import type { ApplicationView, PartitionSizes, StageView, TaskPage, TaskView } f
 import { useJson } from "./client.js";
 import { Badge, bytesOrDash, Card, type Column, Pager, percent, Table, TimeBar } from "./parts.js";
 
-const PAGE = 6;
+const PAGE = 8;
 const MOST_CHARTS = 3;
 const SKEW_FACTOR = 5;
 
 export function StageDetail({ application, stage }: { application: ApplicationView; stage: StageView }) {
   const parents = application.stages.filter(({ id }) => stage.parents.includes(id));
-  const shuffles = [stage, ...parents].filter(({ partitions }) => partitions).slice(0, MOST_CHARTS);
+  const shuffles = [stage, ...parents]
+    .filter(({ partitions }) => partitions)
+    .sort((a, b) => b.shuffleWriteBytes - a.shuffleWriteBytes)
+    .slice(0, MOST_CHARTS);
   return (
     <div class="columns">
       {shuffles.length > 0 && (
@@ -37,7 +40,7 @@ function Partitions({ writer, label }: { writer: StageView; label: string }) {
   const nameOf = (i: number) =>
     perBar > 1 ? `Largest of partitions ${i * perBar}–${Math.min(count, (i + 1) * perBar) - 1}` : `Partition ${i}`;
   return (
-    <figure>
+    <figure class={standsOut(largestBytes) ? "skewed" : undefined}>
       <figcaption class="line">
         <b>{label}</b>
         <span class="note">
