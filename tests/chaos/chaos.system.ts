@@ -2,7 +2,7 @@
 import { chaos, tally } from "./chaos.js";
 
 test("answers under random faults equal those without", async () => {
-  const seeds = Array.from({ length: 18 }, (_, seed) => seed);
+  const seeds = Array.from({ length: 18 }, (_, n) => 18 + n);
   const verdicts = await chaos(seeds, { clusters: 2 });
   expect(verdicts.filter(({ problem }) => problem)).toEqual([]);
   expect(verdicts).toHaveLength(seeds.length);

@@ -68,6 +68,19 @@ test("executors on different hosts find their own addresses", async () => {
   );
 });
 
+test("the link that status prints leads to the UI, on a published port", async () => {
+  const { stdout } = await driver.exec(["croupier", "status", "--driver", "localhost:7077", "--json"]);
+  const link = new URL(JSON.parse(stdout).uiLink);
+  expect(link.hostname).toBe("localhost");
+  expect(compose.services.driver.ports).toContain(`127.0.0.1:${link.port}:${link.port}/tcp`);
+  // A published port arrives from outside the container.
+  link.hostname = driver.host.address;
+  const fetchAll =
+    "for (const url of process.argv.slice(1)) fetch(url).then(({ status }) => console.log(String(status)))";
+  const urls = [link.href, `${link.origin}/metrics${link.search}`];
+  expect((await executors[0].exec(["node", "-e", fetchAll, ...urls])).stdout).toBe("200\n200\n");
+});
+
 test("a job in the user's folder reads its data there, and writes its output there", async () => {
   writeFileSync(join(folder, "words.txt"), "b\na\nb\nc\n");
   writeFileSync(
