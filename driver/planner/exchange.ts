@@ -5,7 +5,7 @@ import type { Range, Split } from "../../shared/plan/physical.js";
 import type { Partitioner, ShuffleDependency } from "../../shared/plan/shuffle-handle.js";
 import { derive, type Layout, type Partitioning } from "./layout.js";
 import type { Planning } from "./planning.js";
-import { coalesce, coalesceTarget, sumOf } from "./sizing.js";
+import { coalesceInWaves, coalesceTarget, sumOf } from "./sizing.js";
 import type { ShuffleSizes, Stage } from "./stage.js";
 
 export const PAIR: Keying = { by: "pair" };
@@ -114,7 +114,7 @@ export function combinedSizes(sides: Shuffled[]): number[] {
 export function chooseRanges(plan: Planning, node: PlanNode, sides: Shuffled[]): Range[] {
   const sizes = combinedSizes(sides);
   if (!isAdaptive(plan, node)) return sizes.map((_, reducer) => [reducer, reducer + 1]);
-  return coalesce(sizes, targetBytes(plan, sumOf(sizes)));
+  return coalesceInWaves(sizes, targetBytes(plan, sumOf(sizes)), plan.slots);
 }
 
 export function readRanges(plan: Planning, node: PlanNode, shuffled: Shuffled, ranges: Range[]): Layout {

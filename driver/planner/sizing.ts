@@ -30,6 +30,20 @@ export function coalesce(
   return ranges;
 }
 
+/** Like `coalesce`, but moves the target so that the tasks are even and fill every slot the same number of times. */
+export function coalesceInWaves(sizes: number[], targetBytes: number, slots: number): Range[] {
+  const total = sumOf(sizes);
+  const needed = Math.max(1, Math.ceil(total / targetBytes));
+  const wanted = needed < slots ? needed : Math.ceil(needed / slots) * slots;
+  let [low, high] = [Math.floor(total / wanted), Math.ceil(1.5 * targetBytes)];
+  while (low < high) {
+    const middle = Math.floor((low + high) / 2);
+    if (coalesce(sizes, middle).length <= wanted) high = middle;
+    else low = middle + 1;
+  }
+  return coalesce(sizes, high);
+}
+
 /** Cuts one reducer's blocks into ranges of maps. A slice that is small, or nearly fits, joins the one before. */
 export function sliceByMap(blockBytes: number[], targetBytes: number): Range[] {
   const slices: { range: Range; bytes: number }[] = [];

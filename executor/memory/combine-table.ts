@@ -59,11 +59,10 @@ export class CombineTable {
   /** Returns how many records the batch has. */
   insert(batch: Bytes): number {
     const { keys, reader } = this;
-    const { add } = this.combining;
-    const known = keys.size;
+    const { create, add } = this.combining;
     const count = keys.insert(batch);
     if (!add) return count;
-    this.numbers = grown(this.numbers, keys.size + 1).fill(Number.NaN, known + 1, keys.size + 1);
+    this.numbers = grown(this.numbers, keys.size + 1);
     this.record.open(batch);
     reader.open(batch);
     const { numbers } = this;
@@ -71,16 +70,19 @@ export class CombineTable {
     const { view } = batch;
     for (let i = 0; i < count; i++) {
       const id = ids[i];
-      if (id < 0) continue;
-      const number = numbers[id];
       const at = valueStarts[i];
       const tag: Tag = view.getUint8(at);
-      // Kept apart from the general case, so that V8 need not box the numbers.
-      if (tag <= Tag.Float64 && !Number.isNaN(number)) {
-        const result = add(number, tag === Tag.Int32 ? view.getInt32(at + 1, true) : view.getFloat64(at + 1, true));
+      // Numbers are kept apart from the general case, so that V8 need not box them.
+      let value = Number.NaN;
+      if (tag === Tag.Int32) value = view.getInt32(at + 1, true);
+      else if (tag === Tag.Float64) value = view.getFloat64(at + 1, true);
+      if (id < 0) numbers[-id] = create ? Number.NaN : value;
+      else if (tag > Tag.Float64 || Number.isNaN(numbers[id])) this.addAny(id, keys.starts[i], add);
+      else {
+        const result = add(numbers[id], value);
         if (typeof result === "number" && !Number.isNaN(result)) numbers[id] = result;
         else this.keep(id, result, 8);
-      } else this.addAny(id, keys.starts[i], add);
+      }
     }
     return count;
   }

@@ -26,47 +26,54 @@ export enum KeyTag {
 
 const MAX_DEPTH = 100;
 
+/** Longer text is quicker to copy in one native call. */
+export const SHORT_TEXT = 24;
+
 /** Appends a key. Returns false if decoding would give an equal key but not this very one, such as `0` for `-0`. */
 export function writeKey(out: Bytes, key: unknown, nullsLow = false, depth = 0): boolean {
-  if (typeof key === "string") {
-    writeText(out, KeyTag.String, key);
-    return true;
+  out.reserve(SHORT_TEXT + 2);
+  const end = putSimpleKey(out, out.length, key);
+  if (end >= 0) out.length = end;
+  else if (typeof key === "string") writeText(out, KeyTag.String, key);
+  else return writeOther(out, key, nullsLow, depth);
+  return true;
+}
+
+/** Puts a number or short ASCII text where there is room for it, and returns its end. Any other key gives -1. */
+export function putSimpleKey({ bytes, view }: Bytes, at: number, key: unknown): number {
+  if (typeof key === "number") return Object.is(key, -0) ? -1 : putNumberKey(view, at, KeyTag.Number, key);
+  if (typeof key !== "string" || key.length > SHORT_TEXT) return -1;
+  let unusual = 0;
+  let end = at + 1;
+  for (let i = 0; i < key.length; i++) {
+    const unit = key.charCodeAt(i);
+    unusual |= unit | (unit - 2);
+    bytes[end++] = unit;
   }
-  if (typeof key !== "number") return writeOther(out, key, nullsLow, depth);
-  writeNumber(out, KeyTag.Number, key);
-  return !Object.is(key, -0);
+  bytes[at] = KeyTag.String;
+  bytes[end] = KeyTag.End;
+  return unusual & ~0x7f ? -1 : end + 1;
 }
 
 const float = new Float64Array(1);
 const floatWords = new Int32Array(float.buffer);
 
 /** Flipping the sign of a positive number, and every bit of a negative one, makes them sort as bytes. */
-function writeNumber(out: Bytes, tag: KeyTag, value: number): void {
-  out.reserve(9);
-  const { view, length: at } = out;
-  float[0] = value + 0;
+function putNumberKey(view: DataView, at: number, tag: KeyTag, value: number): number {
+  float[0] = value;
   const flip = floatWords[1] >> 31;
   const nan = Number.isNaN(value) ? -1 : 0;
   view.setUint8(at, tag);
   view.setInt32(at + 1, (floatWords[1] ^ (flip | 0x80000000)) | nan);
   view.setInt32(at + 5, (floatWords[0] ^ flip) | nan);
-  out.length = at + 9;
+  return at + 9;
 }
 
 function writeText(out: Bytes, tag: KeyTag, text: string): void {
-  const length = text.length;
-  out.reserve(length * 3 + 2);
+  out.reserve(text.length * 3 + 2);
   const { bytes, length: start } = out;
-  let unusual = 0;
-  if (length > 24) unusual = writePlainAscii(out, start + 1, text) ? 0 : -1;
-  else {
-    for (let i = 0; i < length; i++) {
-      const unit = text.charCodeAt(i);
-      unusual |= unit | (unit - 2);
-      bytes[start + 1 + i] = unit;
-    }
-  }
-  const end = unusual & ~0x7f ? writeUnits(bytes, start + 1, text) : start + 1 + length;
+  const plain = text.length > SHORT_TEXT && writePlainAscii(out, start + 1, text);
+  const end = plain ? start + 1 + text.length : writeUnits(bytes, start + 1, text);
   bytes[start] = tag;
   bytes[end] = KeyTag.End;
   out.length = end + 1;
@@ -106,9 +113,10 @@ function writeOther(out: Bytes, key: unknown, nullsLow: boolean, depth: number):
   } else if (typeof key === "boolean") out.byte(key ? KeyTag.True : KeyTag.False);
   else if (key === null) out.byte(nullsLow ? KeyTag.LowNull : KeyTag.Null);
   else if (key === undefined) out.byte(nullsLow ? KeyTag.LowUndefined : KeyTag.Undefined);
+  else if (key === 0) return !writeKey(out, 0);
   else if (typeof key === "bigint") writeBigInt(out, key);
   else if (typeof key === "object" && isPlain(key)) return writeObject(out, key, nullsLow, depth);
-  else if (types.isDate(key)) writeNumber(out, KeyTag.Date, key.getTime());
+  else if (types.isDate(key)) out.length = putNumberKey(out.view, out.length, KeyTag.Date, key.getTime());
   else if (types.isUint8Array(key)) {
     writeText(out, KeyTag.Bytes, Buffer.from(key).toString("latin1"));
     return !Buffer.isBuffer(key);

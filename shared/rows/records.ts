@@ -3,10 +3,10 @@
 // If the key's bytes would not give the very same key back, the value starts with [OriginalKey][length][the key].
 import { BATCH_BYTES, Bytes, MAX_ROW_BYTES, rowTooLarge } from "./bytes.js";
 import { readKey } from "./key-reader.js";
-import { compareBytes, invert, writeKey } from "./keys.js";
+import { compareBytes, invert, putSimpleKey, writeKey } from "./keys.js";
 import type { ShapeDictionary, ShapeRegistry } from "./shapes.js";
 import { ValueReader } from "./value-reader.js";
-import { Tag, ValueWriter } from "./value-writer.js";
+import { putNumber, Tag, ValueWriter } from "./value-writer.js";
 
 const LONG = 255;
 const NOTHING = new Bytes(0);
@@ -67,6 +67,18 @@ export class Cursor {
 export class RecordWriter extends ValueWriter {
   /** `[key, value]`, whose key can be read back. */
   pair(key: unknown, value: unknown): boolean {
+    const { out } = this;
+    const start = out.length;
+    // The commonest pairs take one check for room, and are small enough for V8 to inline into the fused loop.
+    const valueAt = typeof value === "number" && start + 64 < out.capacity ? putSimpleKey(out, start + 2, key) : -1;
+    if (valueAt < 0) return this.anyPair(key, value);
+    const end = putNumber(out.view, valueAt, value as number);
+    out.view.setUint16(start, (valueAt - start - 2) | ((end - valueAt) << 8), true);
+    out.length = end;
+    return end >= BATCH_BYTES;
+  }
+
+  private anyPair(key: unknown, value: unknown): boolean {
     const start = this.begin();
     const exact = writeKey(this.out, key);
     const valueAt = this.out.length;

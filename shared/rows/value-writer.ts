@@ -1,4 +1,5 @@
 import { Bytes } from "./bytes.js";
+import { SHORT_TEXT } from "./keys.js";
 import type { ShapeDictionary } from "./shapes.js";
 import { isOrdinary, serializeStructured } from "./structured.js";
 
@@ -43,6 +44,18 @@ export const VIEWS = [
 const VIEW_PROTOTYPES: unknown[] = VIEWS.map((type) => type.prototype);
 const MAX_DEPTH = 200;
 const FEW_OBJECTS = 24;
+
+/** Puts a number where there is room for it, and returns its end. */
+export function putNumber(view: DataView, at: number, value: number): number {
+  if ((value | 0) === value && !Object.is(value, -0)) {
+    view.setUint8(at, Tag.Int32);
+    view.setInt32(at + 1, value, true);
+    return at + 5;
+  }
+  view.setUint8(at, Tag.Float64);
+  view.setFloat64(at + 1, value, true);
+  return at + 9;
+}
 
 /** Encodes the values that rows are commonly made of, and hands any row with something else in it to V8. */
 export class ValueWriter {
@@ -95,18 +108,8 @@ export class ValueWriter {
   }
 
   private number(value: number): void {
-    const out = this.out;
-    out.reserve(9);
-    const { view, length: at } = out;
-    if ((value | 0) === value && !Object.is(value, -0)) {
-      view.setUint8(at, Tag.Int32);
-      view.setInt32(at + 1, value, true);
-      out.length = at + 5;
-    } else {
-      view.setUint8(at, Tag.Float64);
-      view.setFloat64(at + 1, value, true);
-      out.length = at + 9;
-    }
+    this.out.reserve(9);
+    this.out.length = putNumber(this.out.view, this.out.length, value);
   }
 
   private string(text: string): void {
@@ -118,7 +121,7 @@ export class ValueWriter {
     out.reserve(length + 4);
     const { bytes, length: at } = out;
     let units = 0;
-    if (length > 24) units = bytes.utf8Write(text, at, length + 4) === length ? 0 : 0x100;
+    if (length > SHORT_TEXT) units = bytes.utf8Write(text, at, length + 4) === length ? 0 : 0x100;
     else {
       for (let i = 0; i < length; i++) {
         const unit = text.charCodeAt(i);
