@@ -29,7 +29,7 @@ type JoinNode = PlanNode & { kind: "join" };
 const REPEATABLE: Record<JoinType, Side[]> = { inner: [1, 0], left: [1], semi: [1], anti: [1], right: [0], full: [] };
 const NAMES = ["left", "right"];
 /** What the key table takes for a row, beyond its bytes. */
-const TABLE_BYTES_PER_ROW = 36;
+const TABLE_BYTES_PER_ROW = 48;
 
 const other = (side: Side) => (1 - side) as Side;
 const inOrder = <T>(side: Side, own: T, rest: T): Both<T> => (side === 0 ? [own, rest] : [rest, own]);

@@ -1,10 +1,11 @@
+import { hash } from "node:crypto";
 import type { Bytes } from "../../shared/rows/bytes.js";
 import { Cursor, type RecordReader, type RecordWriter } from "../../shared/rows/records.js";
 import { Tag } from "../../shared/rows/value-writer.js";
 import { unawaited } from "../operators/callback-errors.js";
 import { heapBytes } from "./heap-size.js";
-import { KeyTable } from "./key-table.js";
-import { grown, type TaskMemory } from "./task-memory.js";
+import { ENTRY_WORDS, KeyTable } from "./key-table.js";
+import type { TaskMemory } from "./task-memory.js";
 
 /** How the values of one key become one. */
 export interface Combining {
@@ -25,9 +26,39 @@ interface Held {
   growthBytes: number;
 }
 
+const numberAt = (id: number) => (ENTRY_WORDS / 2) * id + 2;
+
+type Loop = (table: CombineTable, keys: KeyTable, numbers: Float64Array, view: DataView, count: number, add: unknown, isOwnStart: boolean) => void;
+const loops = new Map<string, Loop>();
+
+/** Adds a batch's values to their accumulators. Compiled for each function, so that V8 inlines it and boxes no number. */
+function loopFor(add: Combining["add"]): Loop {
+  const identity = hash("sha1", String(add));
+  if (!loops.has(identity)) {
+    const source = `/* ${identity} */ return function combine(table, { ids, starts, valueStarts }, numbers, view, count, add, isOwnStart) {
+      for (let i = 0; i < count; i++) {
+        const id = ids[i], at = valueStarts[i], tag = view.getUint8(at);
+        const slot = ${numberAt(1) - numberAt(0)} * Math.abs(id) + ${numberAt(0)};
+        let value = NaN;
+        if (tag === ${Tag.Int32}) value = view.getInt32(at + 1, true);
+        else if (tag === ${Tag.Float64}) value = view.getFloat64(at + 1, true);
+        if (id < 0) numbers[slot] = isOwnStart ? value : NaN;
+        else if (value !== value || numbers[slot] !== numbers[slot]) table.addAny(id, starts[i], add);
+        else {
+          const result = add(numbers[slot], value);
+          if (typeof result === "number" && result === result) numbers[slot] = result;
+          else table.keep(id, result, 8);
+        }
+      }
+    }`;
+    loops.set(identity, new Function(source)());
+  }
+  return loops.get(identity) as Loop;
+}
+
 /** An accumulator for each key. A key seen once stays encoded, and numbers stay off the heap. */
 export class CombineTable {
-  /** By key id. NaN means that the accumulator is in `held`, or else is still the key's first record. */
+  /** A view of the keys' entries. NaN means that the accumulator is in `held`, or else is still the key's first record. */
   private numbers = new Float64Array(0);
   private held: (Held | undefined)[] = [];
   private heldBytes = 0;
@@ -36,6 +67,7 @@ export class CombineTable {
   private readonly record = new Cursor();
   private readonly stored = new Cursor();
   private readonly writer: RecordWriter;
+  private readonly loop: Loop;
 
   constructor(
     private readonly combining: Combining,
@@ -45,6 +77,7 @@ export class CombineTable {
     this.reader = memory.codec.reader({ rowsAreHeld: true });
     this.storedReader = memory.codec.reader({ rowsAreHeld: true });
     this.writer = memory.codec.writer();
+    this.loop = loopFor(combining.add);
     memory.atEnd(() => keys.clear());
   }
 
@@ -53,7 +86,7 @@ export class CombineTable {
   }
 
   get bytes(): number {
-    return this.keys.bytes + this.keys.size * 12 + this.heldBytes;
+    return this.keys.bytes + this.heldBytes;
   }
 
   /** Returns how many records the batch has. */
@@ -62,37 +95,19 @@ export class CombineTable {
     const { create, add } = this.combining;
     const count = keys.insert(batch);
     if (!add) return count;
-    this.numbers = grown(this.numbers, keys.size + 1);
+    if (this.numbers.buffer !== keys.entries.buffer) this.numbers = new Float64Array(keys.entries.buffer);
     this.record.open(batch);
     reader.open(batch);
-    const { numbers } = this;
-    const { ids, valueStarts } = keys;
-    const { view } = batch;
-    for (let i = 0; i < count; i++) {
-      const id = ids[i];
-      const at = valueStarts[i];
-      const tag: Tag = view.getUint8(at);
-      // Numbers are kept apart from the general case, so that V8 need not box them.
-      let value = Number.NaN;
-      if (tag === Tag.Int32) value = view.getInt32(at + 1, true);
-      else if (tag === Tag.Float64) value = view.getFloat64(at + 1, true);
-      if (id < 0) numbers[-id] = create ? Number.NaN : value;
-      else if (tag > Tag.Float64 || Number.isNaN(numbers[id])) this.addAny(id, keys.starts[i], add);
-      else {
-        const result = add(numbers[id], value);
-        if (typeof result === "number" && !Number.isNaN(result)) numbers[id] = result;
-        else this.keep(id, result, 8);
-      }
-    }
+    this.loop(this, keys, this.numbers, batch.view, count, add, create === undefined);
     return count;
   }
 
-  private addAny(id: number, start: number, add: NonNullable<Combining["add"]>): void {
+  addAny(id: number, start: number, add: NonNullable<Combining["add"]>): void {
     const { record } = this;
-    const number = this.numbers[id];
+    const number = this.numbers[numberAt(id)];
     record.seek(start);
     const result = add(Number.isNaN(number) ? this.accumulator(id) : number, this.reader.value(record));
-    if (typeof result === "number" && !Number.isNaN(result)) this.numbers[id] = result;
+    if (typeof result === "number" && !Number.isNaN(result)) this.numbers[numberAt(id)] = result;
     else this.keep(id, result, record.end - record.valueAt);
   }
 
@@ -107,9 +122,9 @@ export class CombineTable {
     return this.combining.create ? this.combining.create(value) : value;
   }
 
-  private keep(id: number, value: unknown, givenBytes: number): void {
+  keep(id: number, value: unknown, givenBytes: number): void {
     if (value instanceof Promise) throw unawaited("A combining function", value);
-    this.numbers[id] = Number.NaN;
+    this.numbers[numberAt(id)] = Number.NaN;
     while (this.held.length <= id) this.held.push(undefined);
     this.held[id] ??= { value, measuredBytes: 0, growthBytes: 0 };
     const held = this.held[id];
@@ -140,7 +155,7 @@ export class CombineTable {
       }
       for (record.open(page); record.next(); id++) {
         const holder = id < held.length ? held[id] : undefined;
-        if (!Number.isNaN(numbers[id])) writer.withValue(record, numbers[id]);
+        if (!Number.isNaN(numbers[numberAt(id)])) writer.withValue(record, numbers[numberAt(id)]);
         else if (holder || create) writer.withValue(record, holder ? holder.value : this.start(record));
         else record.copyTo(writer.out);
         if (writer.isFull) yield* writer.flush();
@@ -148,6 +163,7 @@ export class CombineTable {
     }
     yield* writer.flush();
     this.keys.clear();
+    this.numbers = new Float64Array(0);
     this.held = [];
     this.heldBytes = 0;
   }

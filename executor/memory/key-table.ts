@@ -4,6 +4,7 @@ import { Cursor } from "../../shared/rows/records.js";
 import { RowStore } from "./row-store.js";
 import { dropped, grown } from "./task-memory.js";
 
+export const ENTRY_WORDS = 6;
 const INLINE_BYTES = 12;
 /** No key starts with this word. It marks a long key, whose other two words are its length and hash. */
 const LONG_KEY = -1;
@@ -28,8 +29,11 @@ export class KeyTable {
   valueStarts = new Int32Array(0);
   /** Ids, placed by hash. Nothing else is here, so that as much as possible of it stays in cache. */
   private slots = new Int32Array(FIRST_SLOTS);
-  /** By id: three words that identify the key, then its record's address. Common keys come first, and so lie together. */
-  private entries = new Int32Array(4);
+  /**
+   * By id: three words that identify the key, its record's address, and two words for the table's user, which so
+   * arrive in cache with the key. Common keys come first, and so lie together.
+   */
+  entries = new Int32Array(ENTRY_WORDS);
   /** For each record of the batch: its three words, then its hash. */
   private probes = new Int32Array(0);
   private readonly record = new Cursor();
@@ -40,19 +44,19 @@ export class KeyTable {
 
   /** Includes the room that growing by doubling leaves. */
   get bytes(): number {
-    return this.store.bytes + this.size * 36;
+    return this.store.bytes + this.size * 48;
   }
 
   /** Where a key's first record is in the store. */
   addressOf(id: number): number {
-    return this.entries[4 * id + 3];
+    return this.entries[ENTRY_WORDS * id + 3];
   }
 
   /** Fills `ids`, and returns how many records the batch has. */
   insert(batch: Bytes): number {
     const count = this.prepare(batch);
     if (2 * (this.size + count) > this.slots.length) this.grow(2 * (this.size + count));
-    this.entries = grown(this.entries, 4 * (this.size + count + 1));
+    this.entries = grown(this.entries, ENTRY_WORDS * (this.size + count + 1));
     this.probe(count, true);
     return count;
   }
@@ -66,14 +70,14 @@ export class KeyTable {
   clear(): void {
     dropped(this.slots.byteLength + this.entries.byteLength);
     this.slots = new Int32Array(FIRST_SLOTS);
-    this.entries = new Int32Array(4);
+    this.entries = new Int32Array(ENTRY_WORDS);
     this.store.clear();
     this.size = 0;
   }
 
   private prepare(batch: Bytes): number {
     // A record takes at least four bytes, and a batch passes its usual size only by one large record.
-    const most = Math.min(batch.length >> 2, 1 << 16) + 1;
+    const most = Math.min(batch.length >> 2, 1 << 16);
     this.probes = grown(this.probes, 4 * most);
     this.starts = grown(this.starts, most);
     this.valueStarts = grown(this.valueStarts, most);
@@ -102,22 +106,36 @@ export class KeyTable {
       starts[count] = record.start;
       valueStarts[count] = valueAt;
     }
-    starts[count] = batch.length;
     return count;
   }
 
+  // Each pass is a function of its own. V8 compiles a long loop while it runs, and would botch any that follows it.
   private probe(count: number, insert: boolean): void {
-    const { slots, entries, probes, ids } = this;
+    this.readSlots(count);
+    this.checkEntries(count);
+    this.searchRest(count, insert);
+  }
+
+  private readSlots(count: number): void {
+    const { slots, probes, ids } = this;
     const mask = slots.length - 1;
     for (let i = 0; i < count; i++) ids[i] = slots[probes[(i << 2) | 3] & mask];
-    // Most keys are in the slot that they hash to. Entry 0 is all zeros, which no key is.
+  }
+
+  /** Most keys are in the slot that they hash to. Entry 0 is all zeros, which no key is. */
+  private checkEntries(count: number): void {
+    const { entries, probes, ids } = this;
     for (let i = 0; i < count; i++) {
-      const entry = ids[i] << 2;
+      const entry = ids[i] * ENTRY_WORDS;
       const probe = i << 2;
-      const differs = (entries[entry] ^ probes[probe]) | (entries[entry | 1] ^ probes[probe | 1]) | (entries[entry | 2] ^ probes[probe | 2]);
+      const differs = (entries[entry] ^ probes[probe]) | (entries[entry + 1] ^ probes[probe | 1]) | (entries[entry + 2] ^ probes[probe | 2]);
       // Zero unless they are equal, with no branch to mispredict.
       ids[i] &= (Math.clz32(differs) << 26) >> 31;
     }
+  }
+
+  private searchRest(count: number, insert: boolean): void {
+    const { probes, ids } = this;
     for (let i = 0; i < count; i++) if (ids[i] === 0 || probes[i << 2] === LONG_KEY) ids[i] = this.search(i, insert);
   }
 
@@ -129,7 +147,7 @@ export class KeyTable {
     const third = probes[(index << 2) | 2];
     let at = probes[(index << 2) | 3] & mask;
     for (let id = slots[at]; id !== 0; id = slots[at]) {
-      const differs = (entries[id << 2] ^ first) | (entries[(id << 2) | 1] ^ second) | (entries[(id << 2) | 2] ^ third);
+      const differs = (entries[id * ENTRY_WORDS] ^ first) | (entries[id * ENTRY_WORDS + 1] ^ second) | (entries[id * ENTRY_WORDS + 2] ^ third);
       if (differs === 0 && (first !== LONG_KEY || this.hasKey(index, id))) return id;
       at = (at + 1) & mask;
     }
@@ -137,10 +155,10 @@ export class KeyTable {
     const id = ++this.size;
     slots[at] = id;
     this.record.seek(this.starts[index]);
-    entries[id << 2] = first;
-    entries[(id << 2) | 1] = second;
-    entries[(id << 2) | 2] = third;
-    entries[(id << 2) | 3] = this.store.add(this.record);
+    entries[id * ENTRY_WORDS] = first;
+    entries[id * ENTRY_WORDS + 1] = second;
+    entries[id * ENTRY_WORDS + 2] = third;
+    entries[id * ENTRY_WORDS + 3] = this.store.add(this.record);
     return -id;
   }
 
@@ -155,7 +173,7 @@ export class KeyTable {
     const slots = new Int32Array(2 ** Math.ceil(Math.log2(atLeast)));
     const mask = slots.length - 1;
     for (let id = 1; id <= size; id++) {
-      let at = hashWords(entries[id << 2], entries[(id << 2) | 1], entries[(id << 2) | 2]) & hashMask & mask;
+      let at = hashWords(entries[id * ENTRY_WORDS], entries[id * ENTRY_WORDS + 1], entries[id * ENTRY_WORDS + 2]) & hashMask & mask;
       while (slots[at] !== 0) at = (at + 1) & mask;
       slots[at] = id;
     }

@@ -38,17 +38,19 @@ export class PointerArray {
     this.spareWords = grown(this.spareWords, this.words.length);
     this.spareAddresses = grown(this.spareAddresses, this.words.length);
     const { words, addresses, spareWords, spareAddresses } = this;
-    let differing = 0;
-    for (let i = start; i < end; i++) differing |= words[i] ^ words[start];
+    let differing = differingBits(words, start, end);
     const bits = end - start < 2048 ? 8 : DIGIT_BITS;
     let inSpare = false;
     // Least significant digit first, passing over bits that all words share.
     while (differing !== 0) {
       const shift = 31 - Math.clz32(differing & -differing);
-      if (inSpare) scatter(spareWords, spareAddresses, words, addresses, start, end, shift, bits);
-      else scatter(words, addresses, spareWords, spareAddresses, start, end, shift, bits);
+      const mask = (1 << bits) - 1;
+      countDigits(inSpare ? spareWords : words, start, end, shift, mask);
+      countsToOffsets(start, mask);
+      if (inSpare) scatter(spareWords, spareAddresses, words, addresses, start, end, shift, mask);
+      else scatter(words, addresses, spareWords, spareAddresses, start, end, shift, mask);
       inSpare = !inSpare;
-      differing &= ~(((1 << bits) - 1) << shift);
+      differing &= ~(mask << shift);
     }
     if (inSpare) {
       words.set(spareWords.subarray(start, end), start);
@@ -80,7 +82,25 @@ export class PointerArray {
   }
 }
 
-/** One pass of a radix sort. */
+function differingBits(words: Int32Array, start: number, end: number): number {
+  let differing = 0;
+  for (let i = start; i < end; i++) differing |= words[i] ^ words[start];
+  return differing;
+}
+
+function countDigits(words: Int32Array, start: number, end: number, shift: number, mask: number): void {
+  counts.fill(0, 0, mask + 1);
+  for (let i = start; i < end; i++) counts[(words[i] >>> shift) & mask]++;
+}
+
+function countsToOffsets(start: number, mask: number): void {
+  for (let digit = 0, at = start; digit <= mask; digit++) {
+    const count = counts[digit];
+    counts[digit] = at;
+    at += count;
+  }
+}
+
 function scatter(
   words: Int32Array,
   addresses: Int32Array,
@@ -89,16 +109,8 @@ function scatter(
   start: number,
   end: number,
   shift: number,
-  bits: number,
+  mask: number,
 ): void {
-  const mask = (1 << bits) - 1;
-  counts.fill(0, 0, mask + 1);
-  for (let i = start; i < end; i++) counts[(words[i] >>> shift) & mask]++;
-  for (let digit = 0, at = start; digit <= mask; digit++) {
-    const count = counts[digit];
-    counts[digit] = at;
-    at += count;
-  }
   for (let i = start; i < end; i++) {
     const to = counts[(words[i] >>> shift) & mask]++;
     toWords[to] = words[i];

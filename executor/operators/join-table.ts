@@ -1,15 +1,13 @@
 import type { Bytes } from "../../shared/rows/bytes.js";
 import { Cursor } from "../../shared/rows/records.js";
-import { KeyTable } from "../memory/key-table.js";
+import { ENTRY_WORDS, KeyTable } from "../memory/key-table.js";
 import { grown } from "../memory/task-memory.js";
 import type { JoinOutput } from "./join-output.js";
 
 /** The held side of a join: the key table, and for a key that repeats, a chain of its later records. */
 export class JoinTable {
   private readonly keys = new KeyTable();
-  /** By key id: its first and last link. Links count from 1, so 0 is none. */
-  private ends = new Int32Array(0);
-  /** By link: a record's address, and the next link. */
+  /** By link: a record's address, and the next link. Links count from 1, and a key's entry has its first and last. */
   private links = new Int32Array(0);
   private linkCount = 0;
   private found = new Int32Array(0);
@@ -22,7 +20,7 @@ export class JoinTable {
   }
 
   get bytes(): number {
-    return this.keys.bytes + (this.linkCount > 0 ? 12 * (this.linkCount + this.size) : 0);
+    return this.keys.bytes + 12 * this.linkCount;
   }
 
   insert(batch: Bytes): void {
@@ -30,18 +28,19 @@ export class JoinTable {
     const known = keys.size;
     const count = keys.insert(batch);
     if (this.dropsRepeats || keys.size - known === count) return;
-    this.ends = grown(this.ends, 2 * keys.size + 2);
     this.links = grown(this.links, 2 * (this.linkCount + count + 1));
-    const { ends, links } = this;
+    const { links } = this;
+    const { entries } = keys;
     const record = new Cursor().open(batch);
     for (let i = 0; record.next(); i++) {
       const id = keys.ids[i];
       if (id < 0) continue;
       const link = ++this.linkCount;
       links[2 * link] = keys.store.add(record);
-      if (ends[2 * id] === 0) ends[2 * id] = link;
-      else links[2 * ends[2 * id + 1] + 1] = link;
-      ends[2 * id + 1] = link;
+      const ends = ENTRY_WORDS * id + 4;
+      if (entries[ends] === 0) entries[ends] = link;
+      else links[2 * entries[ends + 1] + 1] = link;
+      entries[ends + 1] = link;
     }
   }
 
@@ -77,7 +76,7 @@ export class JoinTable {
   }
 
   private firstLink(id: number): number {
-    return 2 * id < this.ends.length ? this.ends[2 * id] : 0;
+    return this.keys.entries[ENTRY_WORDS * id + 4];
   }
 
   /** Gives up every record. */
@@ -88,7 +87,7 @@ export class JoinTable {
 
   clear(): void {
     this.keys.clear();
-    this.ends = this.links = new Int32Array(0);
+    this.links = new Int32Array(0);
     this.linkCount = 0;
   }
 }

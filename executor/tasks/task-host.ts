@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import {
   FailureKind,
   type StageDescription,
@@ -35,6 +36,8 @@ export class TaskHost {
   private nextProgressMs = 0;
 
   constructor(private readonly env: RunnerEnvironment) {
+    // Between tasks no object of some classes is alive. A collection would drop their maps, and all code compiled for them.
+    setFlagsFromString("--retain-maps-for-n-gc=1000000");
     this.shuffles = new ShuffleManager(env);
     this.broadcasts = new BroadcastCache(env);
     this.shapes = new ShapeRegistry(env.code.classes);
