@@ -1,4 +1,5 @@
-// The commonest words in some text files.  croupier run word-count.ts -- FOLDER
+// The commonest words in some text files.
+//   croupier run word-count.ts -- data/books
 import { job } from "croupier";
 
 export default job(async (cx, [books]) => {
