@@ -33,7 +33,7 @@ const SETTINGS = {
   "adaptive.enabled": oneOf(true, false),
   "adaptive.targetPartitionBytes": size(16 * MB, 1),
   "adaptive.skewThresholdBytes": size(32 * MB),
-  "join.broadcastThresholdBytes": size(32 * MB),
+  "join.broadcastThresholdBytes": size(10 * MB),
   /** 0 sizes splits from the input and the cluster. */
   "input.splitBytes": size(0),
   "task.maxFailures": whole(4, 1),

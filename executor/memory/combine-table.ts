@@ -28,7 +28,15 @@ interface Held {
 
 const numberAt = (id: number) => (ENTRY_WORDS / 2) * id + 2;
 
-type Loop = (table: CombineTable, keys: KeyTable, numbers: Float64Array, view: DataView, count: number, add: unknown, isOwnStart: boolean) => void;
+type Loop = (
+  table: CombineTable,
+  keys: KeyTable,
+  numbers: Float64Array,
+  view: DataView,
+  count: number,
+  add: unknown,
+  isOwnStart: boolean,
+) => void;
 const loops = new Map<string, Loop>();
 
 /** Adds a batch's values to their accumulators. Compiled for each function, so that V8 inlines it and boxes no number. */

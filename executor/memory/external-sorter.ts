@@ -21,7 +21,7 @@ export class ExternalSorter {
 
   add(batch: Bytes): void {
     const { store, pointers } = this;
-    for (const record = new Cursor().open(batch); record.next(); ) pointers.push(wordOf(record, 0), store.add(record));
+    store.addAll(batch, (record, address) => pointers.push(wordOf(record, 0), address));
     if (store.bytes + pointers.bytes > this.memory.budgetBytes) this.spill();
   }
 
@@ -54,28 +54,29 @@ export class ExternalSorter {
 
   /** Sorts by each key's first four bytes, then each run of ties by the next four, and so on. */
   private sortPointers(): void {
-    const { store, pointers } = this;
+    const { pointers } = this;
     const record = new Cursor();
     const pending = [0, pointers.length, 0];
     while (pending.length > 0) {
       const depth = pending.pop() as number;
       const end = pending.pop() as number;
       const start = pending.pop() as number;
-      if (depth > 0) this.loadWords(record, start, end, depth);
+      if (depth > 0 && !this.loadWords(record, start, end, depth)) continue;
       pointers.sort(start, end);
       for (let at = start, runEnd = 0; at < end; at = runEnd) {
         runEnd = pointers.runEnd(at, end);
-        if (runEnd - at === 1) continue;
-        store.seek(record, pointers.addresses[at]);
-        // No key begins another, so if one of these has ended, they are all equal.
-        if (record.valueAt - record.keyAt > depth + 4) pending.push(at, runEnd, depth + 4);
+        if (runEnd - at > 1) pending.push(at, runEnd, depth + 4);
       }
     }
   }
 
-  private loadWords(record: Cursor, start: number, end: number, depth: number): void {
+  /** False if the keys have ended. No key begins another, so if one of these has ended, they are all equal. */
+  private loadWords(record: Cursor, start: number, end: number, depth: number): boolean {
     const { words, addresses } = this.pointers;
+    this.store.seek(record, addresses[start]);
+    if (record.valueAt - record.keyAt <= depth) return false;
     for (let i = start; i < end; i++) words[i] = wordOf(this.store.seek(record, addresses[i]), depth);
+    return true;
   }
 }
 

@@ -27,6 +27,8 @@ export class KeyTable {
   /** For each record of the last batch: where it starts, and where its value does. */
   starts = new Int32Array(0);
   valueStarts = new Int32Array(0);
+  addresses = new Int32Array(0);
+  private hasLongKeys = false;
   /** Ids, placed by hash. Nothing else is here, so that as much as possible of it stays in cache. */
   private slots = new Int32Array(FIRST_SLOTS);
   /**
@@ -82,6 +84,8 @@ export class KeyTable {
     this.starts = grown(this.starts, most);
     this.valueStarts = grown(this.valueStarts, most);
     this.ids = grown(this.ids, most);
+    this.addresses = grown(this.addresses, most);
+    this.hasLongKeys = false;
     this.record.open(batch);
     const { probes, starts, valueStarts, hashMask } = this;
     const { view } = batch;
@@ -97,7 +101,10 @@ export class KeyTable {
         first = view.getInt32(keyAt, true) & masks[length << 2];
         second = view.getInt32(keyAt + 4, true) & masks[(length << 2) | 1];
         third = view.getInt32(keyAt + 8, true) & masks[(length << 2) | 2];
-      } else third = hashKey(view, keyAt, valueAt, 1);
+      } else {
+        third = hashKey(view, keyAt, valueAt, 1);
+        this.hasLongKeys = true;
+      }
       const at = count << 2;
       probes[at] = first;
       probes[at | 1] = second;
@@ -113,6 +120,7 @@ export class KeyTable {
   private probe(count: number, insert: boolean): void {
     this.readSlots(count);
     this.checkEntries(count);
+    if (this.hasLongKeys) this.checkLongKeys(count);
     this.searchRest(count, insert);
   }
 
@@ -128,15 +136,33 @@ export class KeyTable {
     for (let i = 0; i < count; i++) {
       const entry = ids[i] * ENTRY_WORDS;
       const probe = i << 2;
-      const differs = (entries[entry] ^ probes[probe]) | (entries[entry + 1] ^ probes[probe | 1]) | (entries[entry + 2] ^ probes[probe | 2]);
+      const differs =
+        (entries[entry] ^ probes[probe]) |
+        (entries[entry + 1] ^ probes[probe | 1]) |
+        (entries[entry + 2] ^ probes[probe | 2]);
       // Zero unless they are equal, with no branch to mispredict.
       ids[i] &= (Math.clz32(differs) << 26) >> 31;
     }
   }
 
-  private searchRest(count: number, insert: boolean): void {
+  /** A long key's entry only suggests a match, which its stored bytes must confirm. */
+  private checkLongKeys(count: number): void {
     const { probes, ids } = this;
-    for (let i = 0; i < count; i++) if (ids[i] === 0 || probes[i << 2] === LONG_KEY) ids[i] = this.search(i, insert);
+    if (this.size > 0) this.prefetchRecords(count);
+    for (let i = 0; i < count; i++)
+      if (probes[i << 2] === LONG_KEY && ids[i] !== 0 && !this.hasKey(i, ids[i])) ids[i] = 0;
+  }
+
+  /** Fills `addresses` for the last batch, and starts loading those records. */
+  prefetchRecords(count: number): void {
+    const { ids, addresses } = this;
+    for (let i = 0; i < count; i++) addresses[i] = this.addressOf(ids[i]);
+    this.store.prefetch(addresses, 0, count);
+  }
+
+  private searchRest(count: number, insert: boolean): void {
+    const { ids } = this;
+    for (let i = 0; i < count; i++) if (ids[i] === 0) ids[i] = this.search(i, insert);
   }
 
   private search(index: number, insert: boolean): number {
@@ -147,7 +173,10 @@ export class KeyTable {
     const third = probes[(index << 2) | 2];
     let at = probes[(index << 2) | 3] & mask;
     for (let id = slots[at]; id !== 0; id = slots[at]) {
-      const differs = (entries[id * ENTRY_WORDS] ^ first) | (entries[id * ENTRY_WORDS + 1] ^ second) | (entries[id * ENTRY_WORDS + 2] ^ third);
+      const differs =
+        (entries[id * ENTRY_WORDS] ^ first) |
+        (entries[id * ENTRY_WORDS + 1] ^ second) |
+        (entries[id * ENTRY_WORDS + 2] ^ third);
       if (differs === 0 && (first !== LONG_KEY || this.hasKey(index, id))) return id;
       at = (at + 1) & mask;
     }
@@ -173,7 +202,10 @@ export class KeyTable {
     const slots = new Int32Array(2 ** Math.ceil(Math.log2(atLeast)));
     const mask = slots.length - 1;
     for (let id = 1; id <= size; id++) {
-      let at = hashWords(entries[id * ENTRY_WORDS], entries[id * ENTRY_WORDS + 1], entries[id * ENTRY_WORDS + 2]) & hashMask & mask;
+      let at =
+        hashWords(entries[id * ENTRY_WORDS], entries[id * ENTRY_WORDS + 1], entries[id * ENTRY_WORDS + 2]) &
+        hashMask &
+        mask;
       while (slots[at] !== 0) at = (at + 1) & mask;
       slots[at] = id;
     }

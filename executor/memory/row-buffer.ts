@@ -19,6 +19,15 @@ export class RowBuffer {
 
   add(record: Cursor): void {
     this.store.add(record);
+    this.spillIfFull();
+  }
+
+  addAll(batch: Bytes): void {
+    this.store.addAll(batch, () => {});
+    this.spillIfFull();
+  }
+
+  private spillIfFull(): void {
     if (this.store.bytes <= this.memory.budgetBytes) return;
     this.file ??= new SpillFile(this.memory);
     this.file.spill(this.store.drain());

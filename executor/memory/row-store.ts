@@ -25,6 +25,20 @@ export class RowStore {
     return address;
   }
 
+  /** Copies a batch in, with one copy for each page that it fills, and tells where each record goes. */
+  addAll(batch: Bytes, placed: (record: Cursor, address: number) => void): void {
+    let runStart = 0;
+    for (const record = new Cursor().open(batch); record.next(); ) {
+      if (this.page.length + record.end - runStart > this.page.capacity) {
+        this.page.append(batch, runStart, record.start);
+        this.turnPage(record.end - record.start);
+        runStart = record.start;
+      }
+      placed(record, ((this.pages.length - 1) << 16) | (this.page.length + record.start - runStart));
+    }
+    this.page.append(batch, runStart, batch.length);
+  }
+
   private turnPage(atLeast: number): void {
     this.closedBytes += this.page.capacity;
     this.page = takePage(atLeast);

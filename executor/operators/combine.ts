@@ -1,14 +1,18 @@
 import type { Combiner } from "../../shared/plan/logical.js";
 import type { Bytes } from "../../shared/rows/bytes.js";
+import { Cursor } from "../../shared/rows/records.js";
+import { Tag } from "../../shared/rows/value-writer.js";
 import { CombineTable, type Combining } from "../memory/combine-table.js";
 import { ExternalSorter } from "../memory/external-sorter.js";
 import type { KeyTable } from "../memory/key-table.js";
 import type { TaskMemory } from "../memory/task-memory.js";
 import type { TaskContext } from "../tasks/task-context.js";
 import { compileAggregation } from "./aggregation.js";
+import { unawaited } from "./callback-errors.js";
 import type { Fn } from "./fuse.js";
 import { GroupCursor } from "./group-cursor.js";
-import type { Stream } from "./pipeline.js";
+import { sort } from "./groups.js";
+import { concatenate, type Stream } from "./pipeline.js";
 
 export interface CombineFunctions extends Combining {
   merge?: Combining["add"];
@@ -54,6 +58,23 @@ export async function* combine(
   yield* mergeEqualKeys(sorter.sorted(), functions, memory);
 }
 
+/** The reduce side, where keys repeat little. Objects are sorted as bytes and die young, where a table would hold them. */
+export async function* mergeCombined(
+  input: Stream<Bytes>,
+  { merge }: CombineFunctions,
+  memory: TaskMemory,
+): AsyncGenerator<Bytes> {
+  const batches = concatenate(input);
+  const first = await batches.next();
+  if (first.done) return;
+  const record = new Cursor().open(first.value);
+  record.seek(0);
+  const all = concatenate([first.value], batches);
+  if (merge && first.value.bytes[record.payloadAt] > Tag.Float64)
+    yield* mergeEqualKeys(await sort(all, memory), { merge }, memory);
+  else yield* combine(all, { add: merge, merge }, memory);
+}
+
 function* mergeEqualKeys(
   sorted: Iterator<Bytes>,
   { merge }: CombineFunctions,
@@ -61,15 +82,16 @@ function* mergeEqualKeys(
 ): Generator<Bytes> {
   const groups = new GroupCursor(sorted, codec);
   const writer = codec.writer();
-  const reader = codec.reader();
   while (groups.nextGroup()) {
     const first = groups.holdFirst();
     groups.next();
-    if (merge && groups.next()) {
-      let accumulator = merge(reader.valueAt(first), groups.value());
-      while (groups.next()) accumulator = merge(accumulator, groups.value());
-      writer.withValue(first, accumulator);
-    } else first.copyTo(writer.out);
+    // Decoded while its batch is open, unless it is plainly alone.
+    let accumulator = merge && !groups.isLast() ? groups.value() : undefined;
+    let merged = false;
+    for (; merge && groups.next(); merged = true) accumulator = merge(accumulator, groups.value());
+    if (accumulator instanceof Promise) throw unawaited("A combining function", accumulator);
+    if (merged) writer.withValue(first, accumulator);
+    else first.copyTo(writer.out);
     if (writer.isFull) yield* writer.flush();
   }
   yield* writer.flush();

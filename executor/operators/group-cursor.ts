@@ -9,6 +9,7 @@ export type SecondKey = "none" | "side" | "any";
 /** Walks sorted records one key at a time, holding no more than a batch. */
 export class GroupCursor {
   readonly record = new Cursor();
+  private readonly ahead = new Cursor();
   private readonly reader: RecordReader;
   private readonly keyBytes = new Bytes();
   private readonly first = new Cursor().open(new Bytes());
@@ -45,12 +46,22 @@ export class GroupCursor {
   next(): boolean {
     if (this.state === "waiting") this.state = "taken";
     else if (this.state === "taken") {
-      const { record, keyBytes } = this;
       if (!this.advance()) this.state = "ended";
-      else if (compareBytes(keyBytes.view, 0, record.batch.view, record.keyAt, keyBytes.length) !== 0)
-        this.state = "nextGroup";
+      else if (!this.isInGroup(this.record)) this.state = "nextGroup";
     }
     return this.state === "taken";
+  }
+
+  /** True if the batch shows that the group has no more records. */
+  isLast(): boolean {
+    const { ahead, record } = this;
+    ahead.batch = record.batch;
+    ahead.end = record.end;
+    return ahead.next() && !this.isInGroup(ahead);
+  }
+
+  private isInGroup({ batch, keyAt }: Cursor): boolean {
+    return compareBytes(this.keyBytes.view, 0, batch.view, keyAt, this.keyBytes.length) === 0;
   }
 
   key(): unknown {

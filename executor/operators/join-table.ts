@@ -10,7 +10,6 @@ export class JoinTable {
   /** By link: a record's address, and the next link. Links count from 1, and a key's entry has its first and last. */
   private links = new Int32Array(0);
   private linkCount = 0;
-  private found = new Int32Array(0);
   private readonly match = new Cursor();
 
   constructor(private readonly dropsRepeats: boolean) {}
@@ -47,15 +46,12 @@ export class JoinTable {
   *probe(batch: Bytes, output: JoinOutput, matched: Uint8Array | undefined): Generator<Bytes> {
     const { keys, match } = this;
     const count = keys.find(batch);
-    this.found = grown(this.found, count);
-    const { found } = this;
-    const { ids, store } = keys;
-    for (let i = 0; i < count; i++) found[i] = keys.addressOf(ids[i]);
-    if (keys.size > 0) store.prefetch(found, 0, count);
+    if (keys.size > 0) keys.prefetchRecords(count);
+    const { ids, addresses, store } = keys;
     const record = new Cursor().open(batch);
     for (let i = 0; record.next(); i++) {
       const id = ids[i];
-      if (output.add(record, id === 0 ? undefined : store.seek(match, found[i]))) yield* output.writer.flush();
+      if (output.add(record, id === 0 ? undefined : store.seek(match, addresses[i]))) yield* output.writer.flush();
       if (id === 0) continue;
       if (matched) matched[id] = 1;
       for (let link = this.firstLink(id); link !== 0; link = this.links[2 * link + 1]) {

@@ -8,7 +8,7 @@ import { type GroupCursor, isSecondSide } from "./group-cursor.js";
 import { sortSides } from "./groups.js";
 import { JoinOutput } from "./join-output.js";
 import { JoinTable } from "./join-table.js";
-import type { Stream } from "./pipeline.js";
+import { concatenate, type Stream } from "./pipeline.js";
 
 export interface JoinInputs {
   type: JoinType;
@@ -25,16 +25,11 @@ export async function* join(inputs: JoinInputs, memory: TaskMemory): AsyncGenera
   const table = shared?.table ?? new JoinTable(output.onlyAsksIfPresent);
   if (!shared?.table) {
     memory.atEnd(() => shared?.table === table || table.clear());
-    const build = (async function* () {
-      yield* await inputs.build();
-    })();
+    const build = concatenate(await inputs.build());
     for (let next = await build.next(); !next.done; next = await build.next()) {
       table.insert(next.value);
       if (table.bytes <= memory.budgetBytes) continue;
-      const whole = (async function* () {
-        yield* table.drain();
-        yield* build;
-      })();
+      const whole = concatenate(table.drain(), build);
       const half = { ...memory, budgetBytes: memory.budgetBytes / 2 };
       return yield* mergeJoin(await sortSides(whole, inputs.probe, half), output, half);
     }

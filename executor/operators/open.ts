@@ -5,7 +5,7 @@ import { FrameReader } from "../../shared/rows/frames.js";
 import { readSplit } from "../files/index.js";
 import type { TaskContext } from "../tasks/task-context.js";
 import { readCheckpoint } from "./checkpoint.js";
-import { combine, combineFunctions } from "./combine.js";
+import { combine, combineFunctions, mergeCombined } from "./combine.js";
 import type { Fn } from "./fuse.js";
 import { GroupCursor } from "./group-cursor.js";
 import { groupArrays, mapGroups, type SecondKeyOf, sort, sortSides } from "./groups.js";
@@ -63,9 +63,8 @@ export async function open(operator: Operator, split: Split, task: TaskContext):
       return { records: await sort(((await input(0)) as Records).records, memory), form: "values" };
     case "combine": {
       const functions = combineFunctions(operator.combiner, partition, task);
-      const { merge } = functions;
       return {
-        records: combine(await pairs(0), operator.merging ? { add: merge, merge } : functions, memory),
+        records: (operator.merging ? mergeCombined : combine)(await pairs(0), functions, memory),
         form: "pairs",
       };
     }
@@ -86,13 +85,13 @@ export async function open(operator: Operator, split: Split, task: TaskContext):
       const parts = split.inputs as Split[];
       const openPart = (part: Split) => open(operator.inputs[part.branch as number], (part.inputs as Split[])[0], task);
       if (parts.length === 1) return openPart(parts[0]);
-      return rowsOf(
-        (async function* () {
-          for (const part of parts) yield* finishedBatches(await openPart(part), task);
-        })(),
-      );
+      return rowsOf(inTurn(parts, openPart, task));
     }
   }
+}
+
+async function* inTurn(parts: Split[], openPart: (part: Split) => Promise<Flow>, task: TaskContext) {
+  for (const part of parts) yield* finishedBatches(await openPart(part), task);
 }
 
 async function group(

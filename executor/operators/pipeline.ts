@@ -1,7 +1,7 @@
 // A task's rows move in batches, in one of two forms: records, as bytes, or rows with steps still to apply.
 import type { Keying } from "../../shared/plan/logical.js";
 import type { Bytes } from "../../shared/rows/bytes.js";
-import { Cursor, type RowForm } from "../../shared/rows/records.js";
+import type { RowForm } from "../../shared/rows/records.js";
 import { RowBuffer } from "../memory/row-buffer.js";
 import type { TaskContext } from "../tasks/task-context.js";
 import { type BoundStep, type Fn, fuse, pair, type Tail, YIELD_ROW } from "./fuse.js";
@@ -32,14 +32,20 @@ export function toRows(flow: Flow, task: TaskContext): Rows {
 
 /** Keeps a synchronous stream synchronous. */
 export function mapStream<T, U>(stream: Stream<T>, convert: (item: T) => U): Stream<U> {
-  if (Symbol.iterator in stream) {
-    return (function* () {
-      for (const item of stream) yield convert(item);
-    })();
-  }
-  return (async function* () {
-    for await (const item of stream) yield convert(item);
-  })();
+  return Symbol.iterator in stream ? mapSync(stream, convert) : mapAsync(stream, convert);
+}
+
+// Generators are declared at top level: each one made inside a function has a map of its own, which deoptimises callers.
+function* mapSync<T, U>(items: Iterable<T>, convert: (item: T) => U): Generator<U> {
+  for (const item of items) yield convert(item);
+}
+
+async function* mapAsync<T, U>(items: AsyncIterable<T>, convert: (item: T) => U): AsyncGenerator<U> {
+  for await (const item of items) yield convert(item);
+}
+
+export async function* concatenate<T>(...streams: Stream<T>[]): AsyncGenerator<T> {
+  for (const stream of streams) yield* stream;
 }
 
 /** Runs rows through their steps into a sink. It pauses whenever `tail` yields; leaving the loop stops the source. */
@@ -81,7 +87,8 @@ async function* encodeRows(flow: Flow, keying: Keying, task: TaskContext, consum
   yield* writer.flush();
 }
 
-export const encode = (flow: Flow, keying: Keying, task: TaskContext): AsyncGenerator<Bytes> => encodeRows(flow, keying, task);
+export const encode = (flow: Flow, keying: Keying, task: TaskContext): AsyncGenerator<Bytes> =>
+  encodeRows(flow, keying, task);
 
 export async function encodeInto(flow: Flow, keying: Keying, task: TaskContext, consume: (batch: Bytes) => void) {
   for await (const last of encodeRows(flow, keying, task, consume)) consume(last);
@@ -109,13 +116,34 @@ export async function partitionIterator(flow: Flow, task: TaskContext): Promise<
   if (!(Symbol.iterator in source)) {
     const buffer = new RowBuffer(task.memory);
     for await (const batch of "records" in flow ? flow.records : encode(rowsOf(flow.batches), UNKEYED, task)) {
-      for (const record = new Cursor().open(batch); record.next(); ) buffer.add(record);
+      buffer.addAll(batch);
     }
     const records = buffer.batches();
     ready =
       "records" in flow ? { ...flow, records } : { ...toRows({ records, form: "values" }, task), steps: flow.steps };
   }
-  return (function* () {
-    for (const batch of finishedBatches(ready, task) as Iterable<Iterable<unknown>>) yield* batch;
-  })();
+  return new RowIterator((finishedBatches(ready, task) as Iterable<Iterable<unknown>>)[Symbol.iterator]());
+}
+
+const NO_ROWS = [][Symbol.iterator]();
+
+/** Plain enough for V8 to inline into the user's loop, which a generator is not. */
+class RowIterator implements IterableIterator<unknown> {
+  private rows: Iterator<unknown> = NO_ROWS;
+
+  constructor(private readonly batches: Iterator<Iterable<unknown>>) {}
+
+  next(): IteratorResult<unknown> {
+    for (;;) {
+      const row = this.rows.next();
+      if (!row.done) return row;
+      const batch = this.batches.next();
+      if (batch.done) return row;
+      this.rows = batch.value[Symbol.iterator]();
+    }
+  }
+
+  [Symbol.iterator](): this {
+    return this;
+  }
 }

@@ -74,9 +74,7 @@ export class UnsafeShuffleWriter implements ShuffleWriter {
 
   write(batch: Bytes): void {
     const { store, pointers, partitioner } = this;
-    for (const record = new Cursor().open(batch); record.next(); ) {
-      pointers.push(partitioner.partitionOf(record), store.add(record));
-    }
+    store.addAll(batch, (record, address) => pointers.push(partitioner.partitionOf(record), address));
     if (store.bytes + pointers.bytes > this.memory.budgetBytes) this.spill();
   }
 
@@ -119,7 +117,13 @@ export class SortShuffleWriter implements ShuffleWriter {
   private bytes = 0;
   private pausedForBytes = 0;
 
-  constructor(output: MapOutput, partitioner: RecordPartitioner, memory: TaskMemory, reducers: number, combining?: Combining) {
+  constructor(
+    output: MapOutput,
+    partitioner: RecordPartitioner,
+    memory: TaskMemory,
+    reducers: number,
+    combining?: Combining,
+  ) {
     // The table empties into the sorter, so for a moment both hold the rows.
     this.budgetBytes = combining ? memory.budgetBytes / 2 : memory.budgetBytes;
     const share = { ...memory, budgetBytes: this.budgetBytes };

@@ -28,10 +28,11 @@ const MAX_DEPTH = 100;
 
 /** Longer text is quicker to copy in one native call. */
 export const SHORT_TEXT = 24;
+export const SIMPLE_KEY_BYTES = 3 * SHORT_TEXT + 2;
 
 /** Appends a key. Returns false if decoding would give an equal key but not this very one, such as `0` for `-0`. */
 export function writeKey(out: Bytes, key: unknown, nullsLow = false, depth = 0): boolean {
-  out.reserve(SHORT_TEXT + 2);
+  out.reserve(SIMPLE_KEY_BYTES);
   const end = putSimpleKey(out, out.length, key);
   if (end >= 0) out.length = end;
   else if (typeof key === "string") writeText(out, KeyTag.String, key);
@@ -39,20 +40,22 @@ export function writeKey(out: Bytes, key: unknown, nullsLow = false, depth = 0):
   return true;
 }
 
-/** Puts a number or short ASCII text where there is room for it, and returns its end. Any other key gives -1. */
+/** Puts a number or short text where there is room for it, and returns its end. Any other key gives -1. */
 export function putSimpleKey({ bytes, view }: Bytes, at: number, key: unknown): number {
   if (typeof key === "number") return Object.is(key, -0) ? -1 : putNumberKey(view, at, KeyTag.Number, key);
   if (typeof key !== "string" || key.length > SHORT_TEXT) return -1;
-  let unusual = 0;
   let end = at + 1;
   for (let i = 0; i < key.length; i++) {
     const unit = key.charCodeAt(i);
-    unusual |= unit | (unit - 2);
+    if (unit < 2 || unit > 0x7f) {
+      end = writeUnits(bytes, end, key, i);
+      break;
+    }
     bytes[end++] = unit;
   }
   bytes[at] = KeyTag.String;
   bytes[end] = KeyTag.End;
-  return unusual & ~0x7f ? -1 : end + 1;
+  return end + 1;
 }
 
 const float = new Float64Array(1);
@@ -80,9 +83,9 @@ function writeText(out: Bytes, tag: KeyTag, text: string): void {
 }
 
 /** Each UTF-16 unit takes one to three bytes that sort as `<` sorts units, which UTF-8's do not. */
-function writeUnits(bytes: Uint8Array, start: number, text: string): number {
+function writeUnits(bytes: Uint8Array, start: number, text: string, from = 0): number {
   let at = start;
-  for (let i = 0; i < text.length; i++) {
+  for (let i = from; i < text.length; i++) {
     const unit = text.charCodeAt(i);
     if (unit >= 0x4000) bytes[at++] = 0xc0;
     if (unit < 2) bytes[at++] = 1;
@@ -129,24 +132,26 @@ function isPlain(value: object): value is Record<string, unknown> {
   return prototype === Object.prototype || prototype === null;
 }
 
-function writeObject(out: Bytes, key: Record<string, unknown>, nullsLow: boolean, depth: number): boolean {
+/** The last object key's field names, as they came and in order. Keys mostly share them. */
+let fields = { names: [] as string[], sorted: [] as string[] };
+
+/** Never exact: the original decodes several times faster than these bytes would. */
+function writeObject(out: Bytes, key: Record<string, unknown>, nullsLow: boolean, depth: number): false {
   const names = Object.keys(key);
-  let exact = true;
-  // An insertion sort: keys have few fields, and `sort` costs more than encoding them.
-  for (let i = 1; i < names.length; i++) {
-    for (let j = i; j > 0 && names[j] < names[j - 1]; j--) {
-      [names[j - 1], names[j]] = [names[j], names[j - 1]];
-      exact = false;
-      if (names.length > 16) names.sort();
-    }
-  }
+  if (!sameNames(names, fields.names)) fields = { names, sorted: names.toSorted() };
   out.byte(KeyTag.Object);
-  for (const name of names) {
-    writeText(out, KeyTag.String, name);
-    exact = writeKey(out, key[name], nullsLow, depth + 1) && exact;
+  for (const name of fields.sorted) {
+    writeKey(out, name);
+    writeKey(out, key[name], nullsLow, depth + 1);
   }
   out.byte(KeyTag.End);
-  return exact;
+  return false;
+}
+
+export function sameNames(a: string[], b: string[]): boolean {
+  if (a.length !== b.length) return false;
+  for (let i = 0; i < a.length; i++) if (a[i] !== b[i]) return false;
+  return true;
 }
 
 /** The count of bytes, then the magnitude; both inverted for a negative one. */
@@ -201,13 +206,12 @@ export function avalanche(word: number): number {
 
 /** Compares the first `length` bytes of two keys. The shorter key's length is enough: neither begins the other. */
 export function compareBytes(a: DataView, aAt: number, b: DataView, bAt: number, length: number): number {
-  for (let i = 0; i < length; i += 4) {
-    const excess = Math.max(0, i + 4 - length) * 8;
-    const left = a.getUint32(aAt + i) >>> excess;
-    const right = b.getUint32(bAt + i) >>> excess;
-    if (left !== right) return left < right ? -1 : 1;
-  }
-  return 0;
+  let i = 0;
+  while (i + 4 < length && a.getInt32(aAt + i, true) === b.getInt32(bAt + i, true)) i += 4;
+  const excess = Math.max(0, i + 4 - length) << 3;
+  const left = a.getUint32(aAt + i) >>> excess;
+  const right = b.getUint32(bAt + i) >>> excess;
+  return left < right ? -1 : left > right ? 1 : 0;
 }
 
 const scratch = new Bytes();

@@ -3,12 +3,13 @@
 // If the key's bytes would not give the very same key back, the value starts with [OriginalKey][length][the key].
 import { BATCH_BYTES, Bytes, MAX_ROW_BYTES, rowTooLarge } from "./bytes.js";
 import { readKey } from "./key-reader.js";
-import { compareBytes, invert, putSimpleKey, writeKey } from "./keys.js";
+import { compareBytes, invert, putSimpleKey, SIMPLE_KEY_BYTES, writeKey } from "./keys.js";
 import type { ShapeDictionary, ShapeRegistry } from "./shapes.js";
 import { ValueReader } from "./value-reader.js";
 import { putNumber, Tag, ValueWriter } from "./value-writer.js";
 
 const LONG = 255;
+const SIMPLE_PAIR_BYTES = 2 + SIMPLE_KEY_BYTES + 9;
 const NOTHING = new Bytes(0);
 
 /** The bounds of one record. */
@@ -70,7 +71,8 @@ export class RecordWriter extends ValueWriter {
     const { out } = this;
     const start = out.length;
     // The commonest pairs take one check for room, and are small enough for V8 to inline into the fused loop.
-    const valueAt = typeof value === "number" && start + 64 < out.capacity ? putSimpleKey(out, start + 2, key) : -1;
+    const valueAt =
+      typeof value === "number" && start + SIMPLE_PAIR_BYTES < out.capacity ? putSimpleKey(out, start + 2, key) : -1;
     if (valueAt < 0) return this.anyPair(key, value);
     const end = putNumber(out.view, valueAt, value as number);
     out.view.setUint16(start, (valueAt - start - 2) | ((end - valueAt) << 8), true);

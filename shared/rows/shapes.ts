@@ -2,6 +2,7 @@
 import { hash } from "node:crypto";
 import { KB } from "../bytes.js";
 import type { ClassRegistry } from "../closures/job-code.js";
+import { sameNames } from "./keys.js";
 
 interface FieldWriter {
   write(value: unknown): void;
@@ -41,12 +42,6 @@ export class Shape {
       ? `Object.setPrototypeOf(${literal}, prototype)`
       : `Object.assign(Object.create(prototype), ${literal})`;
     this.read = new Function("prototype", `return (r) => (${className ? instance : literal})`)(this.prototype);
-  }
-
-  matches(prototype: object, fields: string[]): boolean {
-    if (prototype !== this.prototype || fields.length !== this.fields.length) return false;
-    for (let i = 0; i < fields.length; i++) if (fields[i] !== this.fields[i]) return false;
-    return true;
   }
 }
 
@@ -95,7 +90,8 @@ export class ShapeDictionary {
   /** Undefined once the dictionary is full. */
   shapeOf(prototype: object, fields: string[]): Shape | undefined {
     const shapes = this.shapes;
-    for (let i = 0; i < shapes.length; i++) if (shapes[i].matches(prototype, fields)) return shapes[i];
+    for (let i = 0; i < shapes.length; i++)
+      if (shapes[i].prototype === prototype && sameNames(shapes[i].fields, fields)) return shapes[i];
     const full = shapes.length === MAX_SHAPES || this.bytes.length > MAX_DICTIONARY_BYTES;
     return full || fields.length > MAX_FIELDS ? undefined : this.add(prototype, fields);
   }
