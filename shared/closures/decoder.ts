@@ -1,3 +1,4 @@
+import { promisify } from "node:util";
 import { CroupierError } from "../errors.js";
 import { compile, type FunctionSource } from "./compile.js";
 import {
@@ -149,6 +150,8 @@ export class Decoded {
         return Reflect.construct(needs[0] as Callable, data as unknown[]);
       case "bound":
         return Function.prototype.bind.call(needs[0] as Callable, needs[1], ...needs.slice(2));
+      case "promisified":
+        return promisify(needs[0] as Callable);
       case "symbol":
         return Symbol.for(data as string);
       case "portable":

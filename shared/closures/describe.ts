@@ -1,9 +1,9 @@
-import { inspect, types } from "node:util";
+import { inspect, promisify, types } from "node:util";
 import { THIS } from "./bundle.js";
 import type { FunctionSource } from "./compile.js";
 import { readFunction } from "./function-text.js";
 import type { Form } from "./graph.js";
-import { bindingOf, isWasmMemory, lookUp, scopesOf } from "./inspector.js";
+import { bindingOf, isWasmMemory, lookUp, type Scope, scopesOf } from "./inspector.js";
 import { PORTABLE, SUBMITTER_ONLY } from "./job-code.js";
 import type { Program } from "./program.js";
 import { type Lineage, lineageOf } from "./prototypes.js";
@@ -81,11 +81,11 @@ function describeSymbol(program: Program, symbol: symbol): Description {
 }
 
 function describeFunction(program: Program, fn: Callable): Description {
-  const { user, modules, classes } = program;
+  const { user, classes } = program;
   if (classes.isNamed(fn) || user.ownsClass(fn)) return { kind: "class", data: classes.nameOfClass(fn) };
   const position = user.positionOf(fn);
-  const exported = position ? undefined : modules.search(fn);
-  if (exported) return { kind: "export", data: exported };
+  const known = position ? undefined : describeWithoutText(program, fn);
+  if (known) return known;
   const text = textOf(fn);
   const keys = Reflect.ownKeys(fn).filter((key) => !FUNCTION_KEYS.has(key));
   if (isNative(text)) {
@@ -98,11 +98,12 @@ function describeFunction(program: Program, fn: Callable): Description {
   const { source, isMethod, free, obstacle } = readFunction(text);
   if (obstacle) throw new Refusal(obstacle, "Copy what it needs into a local variable first, and capture that.");
   const scopes = free.length > 0 ? scopesOf(fn) : [];
+  const isLogger = !position && isDebugLogger(scopes);
   const variables: string[] = [];
   const needs: unknown[] = [];
   for (const { name, line, assignedAt } of free) {
     const found = lookUp(scopes, name);
-    if (assignedAt !== undefined && (found || position)) {
+    if (assignedAt !== undefined && (found || position) && !isLogger) {
       const what = position
         ? `A callback assigns to ${user.positions.nameOf(name)}, which it captured`
         : `is a package's function that assigns to its variable ${name}`;
@@ -139,7 +140,8 @@ function describeFunction(program: Program, fn: Callable): Description {
     kind: "function",
     data,
     needs,
-    keys,
+    // What a worker prints is shown as plain text.
+    keys: isLogger ? keys.filter((key) => key !== "useColors") : keys,
     closure: {
       variables: variables.map((name) => user.positions.nameOf(name)),
       site: position && user.site(position),
@@ -147,6 +149,20 @@ function describeFunction(program: Program, fn: Callable): Description {
     },
   };
 }
+
+/** A function of Node's or a package's that the worker has too, or can make again. */
+function describeWithoutText({ modules }: Program, fn: Callable): Description | undefined {
+  const isPromisified = ownValue(fn, promisify.custom) === fn;
+  // `promisify(setTimeout)` gives an export of this module, which the job need not have imported.
+  if (isPromisified) modules.require("node:timers/promises");
+  const exported = modules.search(fn) ?? modules.searchHelper(fn);
+  if (exported) return { kind: "export", data: exported };
+  const original = isPromisified && lookUp(scopesOf(fn).slice(0, 1), "original");
+  return original ? { kind: "promisified", needs: [original.value] } : undefined;
+}
+
+/** The `debug` package's loggers assign only the time of their last line and whether they are on: no result changes. */
+const isDebugLogger = (scopes: Scope[]) => ["createDebug", "namespace"].every((name) => lookUp(scopes, name));
 
 function describeObject(program: Program, object: object, inPackage: boolean): Description {
   const prototypeOwner = classOf(object);

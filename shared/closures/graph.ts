@@ -31,6 +31,7 @@ export type Kind =
   // Copies.
   | "function"
   | "bound"
+  | "promisified"
   | "object"
   | "array"
   | "numbers"

@@ -12,6 +12,7 @@ const UNCHECKED = new Set<Kind>([
   "symbol",
   "portable",
   "constructed",
+  "promisified",
   "view",
   "boxed",
 ]);

@@ -92,6 +92,17 @@ export class Modules {
     return undefined;
   }
 
+  /** Finds a function that an imported package declares beside its exports, and that may use its hidden state. */
+  searchHelper(wanted: Callable): ExportPath | undefined {
+    const key = VARIABLE + String(ownValue(wanted, "name"));
+    for (const [id, exported] of key === VARIABLE ? [] : this.loaded) {
+      if (typeof exported !== "function" || this.isFromNode([id]) || follow(exported, key) !== wanted) continue;
+      this.paths.set(wanted, [id, key]);
+      return [id, key];
+    }
+    return undefined;
+  }
+
   resolve([id, ...keys]: ExportPath): unknown {
     const isNamespace = id.startsWith("import:") && !this.loaded.has(id);
     const exported = isNamespace ? this.add(id, namespaceOf(Object(this.require(id.slice(7))))) : this.require(id);
@@ -150,7 +161,8 @@ function isData(value: unknown): boolean {
 }
 
 function* exportsOf(holder: object, path: ExportPath): Generator<[string, unknown]> {
-  if (Array.isArray(holder) || ArrayBuffer.isView(holder) || types.isProxy(holder)) return;
+  const isList = Array.isArray(holder) && path.at(-1) !== "prototype";
+  if (isList || ArrayBuffer.isView(holder) || types.isProxy(holder)) return;
   const keys = Object.getOwnPropertyNames(holder);
   const isGlobal = path[0] === GLOBALS;
   for (const key of keys.length > MAX_PROPERTIES ? [] : keys) {

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { unescape as decodeUrl } from "node:querystring";
+import { inspect } from "node:util";
 import { FlattenMap, originalPositionFor, type TraceMap } from "@jridgewell/trace-mapping";
-import { messageOf } from "../errors.js";
 import { type JobBundle, THIS } from "./bundle.js";
 
 /** Both count from 0. */
@@ -13,6 +13,7 @@ export interface Position {
 /** The file name under which the bundle, and every function restored from it, is compiled. */
 export const SCRIPT_NAME = "croupier:job";
 
+const MOST_ERRORS = 5;
 const FRAME = /^\s*at (?:async )?(?:(.*) \()?croupier:job:(\d+):(\d+)\)?$/gm;
 
 /** Turns places in the bundle into the user's files and lines. */
@@ -49,14 +50,25 @@ export class Positions {
   }
 
   describeError(error: unknown): string {
-    const { name, stack, cause } = Object(error) as Partial<Error>;
+    // A set, since causes may form a cycle.
+    const chain = new Set([error]);
+    for (const link of chain) {
+      const { cause, errors } = Object(link) as Partial<AggregateError>;
+      const causes = Array.isArray(errors) && (link as Error).name === "AggregateError" ? errors : [cause];
+      for (const next of causes) if (next !== undefined && chain.size < MOST_ERRORS) chain.add(next);
+    }
+    return Array.from(chain, (link) => this.describeAlone(link)).join("\nCaused by: ");
+  }
+
+  private describeAlone(error: unknown): string {
+    const { name, stack, message = error } = Object(error) as Partial<Error>;
     const kind = typeof name === "string" && name !== "Error" && name !== "CroupierError" ? `${name}: ` : "";
     const frames = Array.from(
       this.frames(stack),
       ({ caller, site }) => `    at ${caller ? `${caller} (${site})` : site}`,
     );
-    const causes = cause === undefined ? [] : [`Caused by: ${messageOf(cause)}`];
-    return [kind + messageOf(error), ...new Set(frames), ...causes].join("\n");
+    const text = typeof message === "string" ? message : inspect(message, { breakLength: Infinity });
+    return [kind + text || "Error", ...new Set(frames)].join("\n");
   }
 
   private traceMap(): TraceMap {

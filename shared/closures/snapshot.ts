@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { types } from "node:util";
-import { privateFieldsOf } from "./inspector.js";
+import { lookUp, privateFieldsOf, scopesOf } from "./inspector.js";
 import { lineageOf } from "./prototypes.js";
 import { FUNCTION_KEYS, isObject, step, textOf } from "./values.js";
 
@@ -63,7 +63,8 @@ export class Snapshot {
         return "";
       for (const key of new Set([...before.properties.keys(), ...properties.keys()])) {
         const same = Object.is(before.properties.get(key), properties.get(key));
-        if (!same && !isLazy(object, key, before.properties)) return step(key);
+        if (same || isLazy(object, key, before.properties)) continue;
+        if (!replacesItself(before.properties.get(key), key, properties.get(key))) return step(key);
       }
     }
     return undefined;
@@ -84,6 +85,13 @@ export class Snapshot {
     }
     return { properties, items };
   }
+}
+
+/** A wrapper that puts what it wraps in its own place when first called, as the worker's will. */
+function replacesItself(before: unknown, key: PropertyKey, now: unknown): boolean {
+  if (typeof before !== "function" || typeof now !== "function") return false;
+  const assignments = textOf(before).matchAll(/\.([\w$]+)\s*=\s*([\w$]+)/g);
+  return Array.from(assignments).some(([, to, from]) => to === key && lookUp(scopesOf(before), from)?.value === now);
 }
 
 function itemsOf(object: object): unknown[] {

@@ -56,7 +56,7 @@ export class TopLevel {
     const cause = this.failure ? `the top level failed there: ${this.failure}` : "the two came out different.";
     throw new CroupierError(
       `${path} cannot be copied, so each worker builds its own by running the job's top level, but ${cause}\n` +
-        "Build it with perWorker, from values that the job function captures.",
+        "Make it in the job function if it is a value such as a date, and otherwise with perWorker.",
     );
   }
 

@@ -78,6 +78,19 @@ test("an error gives the lines of the user's TypeScript", async () => {
   );
 });
 
+test.each([
+  ["{ code: 4 }", "{ code: 4 }"],
+  ["Object.create(null)", "[Object: null prototype] {}"],
+  [
+    "new Error('a', { cause: new TypeError('b', { cause: 'c' }) })",
+    "Caused by: TypeError: b\n    at job.ts:2\nCaused by: c",
+  ],
+  ["new AggregateError([1, { code: 2 }])", "Caused by: 1\nCaused by: { code: 2 }"],
+  ["((error) => (error.cause = error))(new Error('loop'))", "loop\n    at job.ts:2"],
+])("throwing %s is described", async (thrown, text) => {
+  await expect(run(`await remote(() => { throw ${thrown} })`)).rejects.toThrow(text);
+});
+
 test("callSite is the user's innermost line", async () => {
   expect(await run("\n\nreturn [1].map(code.callSite)")).toEqual(["job.ts:4"]);
 });

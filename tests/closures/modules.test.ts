@@ -179,6 +179,38 @@ describe("packages", () => {
     ]);
   });
 
+  test("so does a plain object schema, whose parser replaces itself on first use", async () => {
+    const top = 'import { z } from "zod"; const Row = z.object({ n: z.array(z.number()) });';
+    const check = "return remote((x) => Row.parse(x), { n: [2], more: 1 })";
+    expect(await run(`Row.parse({ n: [1] }); ${check}`, top)).toEqual({ n: [2] });
+    await expect(run(`Row._zod.run = (x) => x; ${check}`, top)).rejects.toThrow(/^Row cannot be copied.*\.run/);
+  });
+
+  test("a closure uses the worker's own helpers of its package", async () => {
+    const body = "const add = _.curry((a, b, c) => a + b + c)(1); return remote((x) => add(x)(3), 2)";
+    expect(await run(body, lodash)).toBe(6);
+  });
+
+  test("so do lodash/fp's pipelines, which hold methods of arrays", async () => {
+    const body = `const { join } = Array.prototype, shout = fp.flow(fp.get("a"), fp.split("@"), fp.map(fp.toUpper));
+      return remote((x) => join.call(shout(x)), { a: "b@c" })`;
+    expect(await run(body, 'import fp from "lodash/fp";')).toBe("B,C");
+  });
+
+  test("debug loggers work wherever they were made, with their settings", async () => {
+    const top = 'import debug from "debug"; const off = debug("off"), on = debug("app");';
+    const body = `const local = on.extend("job"); local.enabled = local.useColors = true; local.log = (line) => { throw line }; off("used");
+      return remote(() => { off("quiet"); try { local("loud") } catch (said) { return [!!off.enabled, local.namespace, said] } })`;
+    expect(await run(body, top)).toEqual([false, "app:job", expect.stringMatching(/Z app:job loud$/)]);
+  });
+
+  test("promisify works in the job function", async () => {
+    const top = 'import { promisify } from "node:util"; import { gzip, gunzipSync } from "node:zlib";';
+    const body = `const step = 2, pack = promisify(gzip), wait = promisify(setTimeout), add = promisify((x, done) => done(null, x + step));
+      return remote(async () => [String(gunzipSync(await pack("a"))), await wait(1, "b"), await add(1)])`;
+    expect(await run(body, top)).toEqual(["a", "b", 3]);
+  });
+
   const store = {
     "node_modules/store/index.js": `exports.Cache = class Cache { #map = new Map(); set(k, v) { this.#map.set(k, v) } get(k) { return this.#map.get(k) } };
       exports.Pool = class Pool { events = new (require("events"))(); uses = 0; use() { return ++this.uses } };
