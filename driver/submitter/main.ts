@@ -58,7 +58,11 @@ async function submit(): Promise<Outcome> {
       .catch(() => {});
     throw error;
   }
+  const { ended } = session.actions;
   const report = await session.conclude();
+  if (session.actions.begun > ended) {
+    process.stderr.write("The job function returned before an action had ended. Is an await missing?\n");
+  }
   if (output !== "value" && value !== undefined) {
     process.stdout.write(`${output === "json" ? formatJson(value) : await formatResult(value)}\n`);
   }

@@ -32,6 +32,7 @@ export const blobIdOf = (bytes: Uint8Array) => createHash("sha256").update(bytes
 export class DriverSession implements Session {
   slots = 0;
   applicationId = "";
+  readonly actions = { begun: 0, ended: 0 };
   /** This application's page, if the driver serves the web UI. */
   uiLink: string | undefined;
   /** Rejects when the application ends under the job: cancelled, or its driver gone. */
@@ -104,6 +105,7 @@ export class DriverSession implements Session {
 
   async *run(action: string): AsyncIterable<NonNullable<ActionEvent["event"]>> {
     let call: ClientReadableStream<ActionEvent> | undefined;
+    this.actions.begun++;
     try {
       call = await this.inTurn(() =>
         this.driver.runAction({ applicationId: this.applicationId, action }).on("error", () => {}),
@@ -112,6 +114,7 @@ export class DriverSession implements Session {
     } catch (error) {
       throw this.explain(error);
     } finally {
+      this.actions.ended++;
       call?.cancel();
     }
   }

@@ -27,6 +27,12 @@ test("instances of a top-level and a local class cross shuffles and come back", 
   ]);
 });
 
+test("a job that leaves an action unawaited is told so", async () => {
+  const printed = async (body) => (await cluster.submit(`async (cx) => { ${body} }`).ended).stderr;
+  expect(await printed("cx.range(0, 9).count()")).toContain("Is an await missing?");
+  expect(await printed("for await (const _ of cx.range(0, 1e5)) break")).toMatch(/^Stage 0/);
+});
+
 test("subclasses of builtins, decimals and a package's inner classes are rows", async () => {
   writeFiles(cluster.dir, {
     "node_modules/money/index.js": `class Currency { constructor(code) { this.code = code } symbol() { return this.code[0] } }
