@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { gzipSync } from "node:zlib";
 import { Tickets } from "../../driver/ui/tickets.js";
 import { useCluster, writeJob } from "../support/cluster.js";
@@ -144,6 +144,28 @@ test("history shows what the driver saved, and names files that it cannot read",
   expect((await request(path, { base, secret: "" })).status).toBe(401);
   expect(history.stderr).toContain("later.croupier.jsonl has format version 2");
   expect(history.stderr).toMatch(/Cannot read the saved run \S+torn/);
+});
+
+// These files were written by the first release. Never rewrite them: add others for a new version.
+test("runs that were saved in format version 1 still open", async () => {
+  const history = cluster.command(["history", resolve("tests/ui/saved")]);
+  const base = (await linkOf(history)).origin;
+  const [failed, skewed] = await json("/api/applications", { base });
+  const part = ({ id }, path = "") => json(`/api/applications/${id}${path}`, { base });
+  expect(await part(failed)).toMatchObject({
+    name: "failing.ts",
+    state: "failed",
+    sourceLine: { site: "failing.ts:5" },
+    failures: [{ attempts: 4, message: expect.stringContaining("bad row") }],
+  });
+  expect(await part(skewed)).toMatchObject({
+    state: "succeeded",
+    diagnoses: [{ kind: "hot-key", stageId: 1 }],
+    stages: [{ writer: "bypass", rows: 200_000, hotKey: { key: "'guest'" } }, { parents: [0] }],
+  });
+  expect((await part(skewed, "/tasks?order=slowest")).tasks[0]).toMatchObject({ stageId: 1, state: "succeeded" });
+  expect((await part(skewed, "/timeline")).executors[0].lanes).toHaveLength(2);
+  expect(history.stderr).not.toContain(".croupier.jsonl");
 });
 
 test("run serves the UI, saves the run and profiles its workers", async () => {

@@ -5,7 +5,7 @@ const nap = (ms: number) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)
 export default job(${main});
 `;
 
-export const HOSTILE = "<img src=x onerror=alert(1)>\u001b[2J";
+export const HOSTILE = "<img src=x onerror=alert(1)>\u001b[2J\u202e";
 
 /** Its argument is the hot key. */
 export const SKEWED = withNap(`(cx, [hot]) => cx.range(0, 200_000, { partitions: 4 })

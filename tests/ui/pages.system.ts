@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { type Browser, chromium, type Page } from "playwright-core";
 import { useCluster, writeJob } from "../support/cluster.js";
 import { FAILING, HOSTILE, SKEWED, WAITING } from "./jobs.js";
@@ -80,7 +80,15 @@ test("a skewed job shows its hot key as text, and the partition that holds it", 
   await card("Timeline of stage 1").locator(".time").first().waitFor();
   expect(await card("Partition sizes").locator(".sizes .hot").count()).toBe(1);
   expect(await page.locator("main img").count()).toBe(0);
+  expect(await page.locator("main").textContent()).not.toMatch(/\p{Bidi_Control}/u);
   await photograph("skewed");
+
+  await page.setViewportSize({ width: 400, height: 800 });
+  await page.waitForFunction(`document.querySelector(".stage.chosen").getBoundingClientRect().right < 400`);
+  const overflows = `[document.documentElement, ...document.querySelectorAll(".scroll:has(table)")]
+    .filter((element) => element.scrollWidth > element.clientWidth).length`;
+  expect(await page.evaluate(overflows)).toBe(0);
+  await photograph("narrow");
 });
 
 test("a failed job shows its message as text, with the user's line", async () => {
@@ -93,6 +101,18 @@ test("a failed job shows its message as text, with the user's line", async () =>
   await card("Timeline").locator(".time.failed").waitFor();
   expect(await page.locator("main img").count()).toBe(0);
   await photograph("failed");
+});
+
+test("runs that were saved in format version 1 are drawn", async () => {
+  const history = cluster.command(["history", resolve("tests/ui/saved")]);
+  await page.goto((await history.printed(/^UI: (\S+)\n/m))[1]);
+  await page.getByRole("link", { name: "skewed.ts" }).click();
+  await card("Partition sizes").getByText("'guest'").waitFor();
+  await card("Timeline").locator(".time").first().waitFor();
+  await page.goBack();
+  await page.getByRole("link", { name: "failing.ts" }).click();
+  await card("Slowest tasks").getByText("retry 3").waitFor();
+  expect(await page.locator("main").innerText()).not.toMatch(/undefined|NaN/);
 });
 
 test("100,000 tasks make a small page", async () => {

@@ -1,7 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import { counted, formatCount, formatDuration, formatShare } from "../../../shared/format.js";
 import type { Diagnosis } from "../../../shared/report.js";
-import { printableLines } from "../../../shared/terminal.js";
 import type { ApplicationView, StageView } from "../views.js";
 import { call, useJson } from "./client.js";
 import { StageGraph } from "./graph.js";
@@ -112,7 +111,7 @@ function Failures({ application }: { application: ApplicationView }) {
   return (
     <section class={`callout ${state === "failed" ? "failure" : ""}`}>
       <h2>{state === "failed" ? "The job failed" : error ? "The job was stopped" : "Some tasks failed"}</h2>
-      {error && <pre>{printableLines(error)}</pre>}
+      {error && <pre>{error}</pre>}
       {sourceLine && (
         <pre class="source">
           <b>{sourceLine.site}</b> {sourceLine.text}
@@ -127,7 +126,7 @@ function Failures({ application }: { application: ApplicationView }) {
                 <a href={`#/${id}/${stageId}`}>Stage {stageId}</a>, {counted(attempts, "attempt")}, first at partition{" "}
                 {partition} on <code>{executorId}</code>
               </p>
-              <pre>{printableLines(message)}</pre>
+              <pre>{message}</pre>
             </div>
           ))}
         </details>

@@ -1,4 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
+import { printableLines } from "../../../shared/terminal.js";
 
 const POLL_MS = 1000;
 const RENEW_MS = 60_000;
@@ -12,9 +13,12 @@ export class Refusal extends Error {
   }
 }
 
+/** A direction override in a key or a name would turn the rest of our sentence round. */
+const spellOut = (_key: string, value: unknown) => (typeof value === "string" ? printableLines(value) : value);
+
 export async function call<T>(path: string, method = "GET", secret = sessionStorage.getItem("ticket")): Promise<T> {
   const response = await fetch(`api/${path}`, { method, headers: { authorization: `Bearer ${secret}` } });
-  const body = await response.json();
+  const body = JSON.parse(await response.text(), spellOut);
   if (!response.ok) throw new Refusal(response.status, body.error);
   return body;
 }

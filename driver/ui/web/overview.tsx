@@ -9,26 +9,35 @@ const PAGE = 100;
 
 const APPLICATIONS: Column<ApplicationSummary>[] = [
   { name: "Job", kind: "name", cell: ({ id, name }) => <a href={`#/${id}`}>{name}</a> },
-  { name: "Id", cell: ({ id }) => <code>{id}</code> },
+  { name: "Id", isMinor: true, cell: ({ id }) => <code>{id}</code> },
   { name: "State", cell: ({ state }) => <Badge state={state} /> },
-  { name: "Started", cell: ({ startedAtMs }) => new Date(startedAtMs).toLocaleString() },
+  { name: "Started", isMinor: true, cell: ({ startedAtMs }) => new Date(startedAtMs).toLocaleString() },
   { name: "Time", kind: "number", cell: ({ wallMs }) => formatDuration(wallMs) },
-  { name: "Stages", kind: "number", cell: ({ stageCount }) => stageCount },
-  { name: "Tasks", kind: "number", cell: (row) => `${formatCount(row.finishedTasks)} / ${formatCount(row.tasks)}` },
+  { name: "Stages", isMinor: true, kind: "number", cell: ({ stageCount }) => stageCount },
+  {
+    name: "Tasks",
+    isMinor: true,
+    kind: "number",
+    cell: (row) => `${formatCount(row.finishedTasks)} / ${formatCount(row.tasks)}`,
+  },
   {
     name: "Progress",
+    isMinor: true,
     kind: "bar",
-    cell: (row) => <Meter share={row.finishedTasks / (row.tasks || 1)} state={row.state} />,
+    cell: (row) => (
+      <Meter share={row.state === "succeeded" ? 1 : row.finishedTasks / (row.tasks || 1)} state={row.state} />
+    ),
   },
 ];
 
 const EXECUTORS: Column<ExecutorStatus>[] = [
   { name: "Executor", cell: ({ executorId }) => <code>{executorId}</code> },
-  { name: "Address", kind: "name", cell: ({ address }) => address },
+  { name: "Address", isMinor: true, kind: "name", cell: ({ address }) => address },
   { name: "State", cell: ({ state }) => <Badge state={state} /> },
   { name: "Busy slots", kind: "number", cell: ({ runningTasks, slots }) => `${runningTasks} / ${slots}` },
   {
     name: "Load",
+    isMinor: true,
     kind: "bar",
     cell: ({ runningTasks, slots }) => <Meter share={runningTasks / slots} state="running" />,
   },

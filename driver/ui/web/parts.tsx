@@ -77,8 +77,12 @@ export function Segments({ time }: { time: TimeSplit }) {
   );
 }
 
-export const TimeBar = ({ time, fullMs }: { time: TimeSplit; fullMs: number }) => (
-  <span class="time" style={{ width: percent(taskMsOf(time) / (fullMs || 1)) }} title={describeSplit(time)}>
+export const TimeBar = ({ time, fullMs }: { time: TimeSplit & { state: string }; fullMs: number }) => (
+  <span
+    class={`time ${time.state}`}
+    style={{ width: percent(taskMsOf(time) / (fullMs || 1)) }}
+    title={describeSplit(time)}
+  >
     <Segments time={time} />
   </span>
 );
@@ -86,8 +90,12 @@ export const TimeBar = ({ time, fullMs }: { time: TimeSplit; fullMs: number }) =
 export interface Column<Row> {
   name: string;
   kind?: "number" | "name" | "bar";
+  /** Left out of a narrow window. */
+  isMinor?: boolean;
   cell(row: Row): ComponentChildren;
 }
+
+const classOf = <Row,>({ kind = "", isMinor }: Column<Row>) => (isMinor ? `${kind} minor` : kind);
 
 export function Table<Row>({
   columns,
@@ -103,9 +111,9 @@ export function Table<Row>({
       <table>
         <thead>
           <tr>
-            {columns.map(({ name, kind }) => (
-              <th key={name} class={kind}>
-                {name}
+            {columns.map((column) => (
+              <th key={column.name} class={classOf(column)}>
+                {column.name}
               </th>
             ))}
           </tr>
@@ -113,9 +121,9 @@ export function Table<Row>({
         <tbody>
           {rows.map((row, i) => (
             <tr key={i} class={isChosen?.(row) ? "chosen" : undefined}>
-              {columns.map(({ name, kind, cell }) => (
-                <td key={name} class={kind}>
-                  {cell(row)}
+              {columns.map((column) => (
+                <td key={column.name} class={classOf(column)}>
+                  {column.cell(row)}
                 </td>
               ))}
             </tr>

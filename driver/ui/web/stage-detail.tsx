@@ -77,12 +77,17 @@ function Tasks({ id, stage }: { id: string; stage: StageView }) {
       name: "Partition",
       cell: ({ partition, attempt }) => (attempt > 0 ? `${partition}, retry ${attempt}` : partition),
     },
-    { name: "Executor", cell: ({ executorId }) => <code>{executorId}</code> },
+    { name: "Executor", isMinor: true, cell: ({ executorId }) => <code>{executorId}</code> },
     { name: "State", cell: ({ state }) => <Badge state={state} /> },
     { name: "Rows", kind: "number", cell: ({ rows }) => formatCount(rows) },
-    { name: "Read", kind: "number", cell: ({ readBytes }) => bytesOrDash(readBytes) },
+    { name: "Read", isMinor: true, kind: "number", cell: ({ readBytes }) => bytesOrDash(readBytes) },
     { name: "Time", kind: "number", cell: ({ durationMs }) => formatDuration(durationMs) },
-    { name: "Breakdown", kind: "bar", cell: (task) => <TimeBar time={task} fullMs={tasks[0].durationMs} /> },
+    {
+      name: "Breakdown",
+      isMinor: true,
+      kind: "bar",
+      cell: (task) => <TimeBar time={task} fullMs={tasks[0].durationMs} />,
+    },
   ];
   return (
     <Card

@@ -14,15 +14,26 @@ export function StageTable({ id, stages, shown }: { id: string; stages: StageVie
     { name: "State", cell: ({ state }) => <Badge state={state} /> },
     {
       name: "Tasks",
+      isMinor: true,
       kind: "number",
       cell: (stage) => `${formatCount(stage.finishedTasks)} / ${formatCount(stage.tasks)}`,
     },
-    { name: "Rows", kind: "number", cell: ({ progress, rows }) => formatCount(progress?.rows ?? rows) },
-    { name: "Read", kind: "number", cell: (stage) => bytesOrDash(stage.progress?.bytes ?? readBytesOf(stage)) },
-    { name: "Shuffled", kind: "number", cell: ({ shuffleWriteBytes }) => bytesOrDash(shuffleWriteBytes) },
-    { name: "Spilled", kind: "number", cell: ({ spilledBytes }) => bytesOrDash(spilledBytes) },
+    { name: "Rows", isMinor: true, kind: "number", cell: ({ progress, rows }) => formatCount(progress?.rows ?? rows) },
+    {
+      name: "Read",
+      isMinor: true,
+      kind: "number",
+      cell: (stage) => bytesOrDash(stage.progress?.bytes ?? readBytesOf(stage)),
+    },
+    {
+      name: "Shuffled",
+      isMinor: true,
+      kind: "number",
+      cell: ({ shuffleWriteBytes }) => bytesOrDash(shuffleWriteBytes),
+    },
+    { name: "Spilled", isMinor: true, kind: "number", cell: ({ spilledBytes }) => bytesOrDash(spilledBytes) },
     { name: "Time", kind: "number", cell: ({ wallMs }) => formatDuration(wallMs) },
-    { name: "Task time", kind: "bar", cell: (stage) => <TimeBar time={stage} fullMs={fullMs} /> },
+    { name: "Task time", isMinor: true, kind: "bar", cell: (stage) => <TimeBar time={stage} fullMs={fullMs} /> },
   ];
   return (
     <Card title="All stages" aside={<Pager offset={offset} size={PAGE} total={stages.length} go={setOffset} />}>
