@@ -92,17 +92,21 @@ export async function publishOutput(prepared: PreparedTarget, parts: unknown[], 
   return result as WriteResult;
 }
 
-/** Each task finds the Parquet schema of its own rows. Usually all agree; any part that does not is written again. */
+/** Each task finds the CSV header or Parquet schema of its own rows. Usually all agree; any part that does not is written again. */
 async function shareSchema(prepared: PreparedTarget, parts: StagedFile[][], chores: Chores): Promise<StagedFile[][]> {
   const schemas = [...new Set(parts.flat().flatMap(({ schema }) => schema ?? []))];
   if (schemas.length < 2) return parts;
-  const type = schemas.reduce<ValueType>((merged, schema) => mergeTypes(merged, JSON.parse(schema)), "null");
-  const shared = JSON.stringify(type);
+  const parsed = schemas.map((schema) => JSON.parse(schema));
+  const shared = JSON.stringify(
+    prepared.target.format === "csv"
+      ? [...new Set(parsed.flat())]
+      : parsed.reduce<ValueType>((merged, type) => mergeTypes(merged, type), "null"),
+  );
   const odd = parts.flatMap((files, partition) =>
-    files.every(({ schema }) => schema === shared) ? [] : { prepared, partition, files, type },
+    files.every(({ schema }) => schema === shared) ? [] : { prepared, partition, files, schema: shared },
   );
   const conformed = [...parts];
-  for (const [index, files] of (await chores("conformParquet", odd)).entries()) {
+  for (const [index, files] of (await chores("conformParts", odd)).entries()) {
     conformed[odd[index].partition] = files as StagedFile[];
   }
   return conformed;

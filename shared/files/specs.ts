@@ -67,7 +67,7 @@ export interface StagedFile {
   /** Its `name=value/` subfolders, or nothing. */
   subfolder: string;
   rows: number;
-  /** Parquet only: the type of its rows, as JSON. */
+  /** As JSON: a Parquet file's type of rows, or a CSV file's columns. */
   schema?: string;
 }
 

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { parquetWriteBuffer } from "hyparquet-writer";
 import { useCluster } from "../support/cluster.js";
 import { treeOf } from "./support.js";
 
@@ -24,6 +25,32 @@ test("every format goes out and comes back through real executors", async () => 
     k: id < 200 ? "k0" : "k1",
   }));
   expect(value).toEqual({ written: Array(3).fill({ rows: 300, files: 3 }), read: [rows, rows, rows] });
+});
+
+test("the built command reads zstd and LZ4", async () => {
+  // Each codec's way of storing 15 to 255 bytes as they are.
+  const compressors = {
+    ZSTD: (bytes) =>
+      Uint8Array.of(
+        0x28,
+        0xb5,
+        0x2f,
+        0xfd,
+        0x20,
+        bytes.length,
+        (bytes.length << 3) | 1,
+        bytes.length >> 5,
+        0,
+        ...bytes,
+      ),
+    LZ4_RAW: (bytes) => Uint8Array.of(0xf0, bytes.length - 15, ...bytes),
+  };
+  for (const codec in compressors) {
+    const columnData = [{ name: "n", data: [1.5, 2.5, 3.5] }];
+    writeFileSync(join(cluster.dir, codec), Buffer.from(parquetWriteBuffer({ columnData, codec, compressors })));
+  }
+  const { value } = await cluster.run(`(cx) => cx.read.parquet(["ZSTD", "LZ4_RAW"]).map(({ n }) => n).collect()`);
+  expect(value).toEqual([1.5, 2.5, 3.5, 1.5, 2.5, 3.5]);
 });
 
 test("a runner that dies while writing leaves no trace in the output", async () => {

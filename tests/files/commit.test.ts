@@ -45,7 +45,7 @@ test.each(STEPS)("publishing that is given up at step %i leaves one whole output
 
 test("publishing that was cut off is not read as whole, and the next writer completes it", async () => {
   const { folder } = await publishFailingAt(3);
-  await expect(read.text(folder)).rejects.toThrow(/is not whole/);
+  for (const path of [folder, `${folder}/*.txt`]) await expect(read.text(path)).rejects.toThrow(/is not whole/);
   await expect(prepare(folder)).rejects.toThrow(/already holds files/);
   expect(await read.text(folder)).toEqual(["new 0", "new 1"]);
 });
@@ -91,6 +91,15 @@ describe("overwrite", () => {
     expect(await valuesIn(folder)).toEqual(["a", "c", "d"]);
     await byDay(folder, true, ["2", "e"]);
     expect(treeOf(folder)).toEqual(["_SUCCESS", "day=2", "day=2/part-00000.jsonl"]);
+  });
+
+  test("of partitions does not mix two formats in a folder", async () => {
+    const folder = newFolder();
+    await byDay(folder, false, ["1.csv", "a"]);
+    await byDay(folder, "partitions", ["2", "b"]);
+    const asCsv = write([[{ day: "3", v: "c" }]]).csv(folder, { partitionBy: ["day"], overwrite: "partitions" });
+    await expect(asCsv).rejects.toThrow(/another format than csv/);
+    expect(await valuesIn(folder)).toEqual(["a", "b"]);
   });
 
   test("takes over from Spark, and from a job that died", async () => {

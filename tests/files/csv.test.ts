@@ -90,6 +90,22 @@ describe("files as they are really saved", () => {
     expect(await read.csv(fileOf("1,2"), { header: false, columns: { p: "int", q: "int" } })).toEqual([{ p: 1, q: 2 }]);
   });
 
+  test("a decimal comma is not taken for the delimiter", async () => {
+    expect(await read.csv(fileOf("p\n1,5\n2\n"), { columns: { p: "float" }, decimal: "," })).toEqual([
+      { p: 1.5 },
+      { p: 2 },
+    ]);
+    expect(await read.csv(fileOf("1;2,5\n"), { header: false, decimal: "," })).toEqual([{ _c0: "1", _c1: "2,5" }]);
+    expect(await read.csv(fileOf('k,p\n1,"2,5"\n'), { columns: { p: "float" }, decimal: "," })).toEqual([{ p: 2.5 }]);
+  });
+
+  test("thousands of columns are found in another letter case", async () => {
+    const numbers = Array.from({ length: 8000 }, (_, index) => index);
+    const columns = Object.fromEntries(numbers.map((index) => [`C${index}`, "int"]));
+    const [row] = await read.csv(fileOf(`${numbers.map((index) => `c${index}`)}\n${numbers}\n`), { columns });
+    expect(Object.values(row)).toEqual(numbers);
+  });
+
   test("any name stays a column", async () => {
     const names = ["__proto__", "constructor", '"}); throw 1; //', "`\\"];
     for (const row of await read.csv(fileOf(`${names.map(quoted)}\n1,2,3,4\n1,2,3,4,\n`), { delimiter: "," })) {
@@ -109,6 +125,8 @@ describe("cells", () => {
     ["NaN", "float", {}, Number.NaN],
     ["1.234,5", "float", { decimal: "," }, 1234.5],
     ["1,234", "int", { decimal: "." }, 1234],
+    ["12,34,567.5", "float", { decimal: "." }, 1234567.5],
+    ["1’234", "int", { decimal: "." }, 1234],
     ["TRUE", "boolean", {}, true],
     ["2024-02-29", "date", {}, new Date("2024-02-29T00:00Z")],
     ["2026-03-04 05:06", "date", {}, new Date("2026-03-04T05:06Z")],
@@ -152,9 +170,12 @@ describe("cells", () => {
 
 describe("bad input", () => {
   test.each([
-    ["a,b\n1,2\n3\n", {}, /line 3, column 1: the row has 1 cells, but the header has 2/],
+    ["a,b\n1,2\n3\n", {}, /line 3, column 1: the row has 1 cell, but the header has 2/],
     ["Title\na,b\n1,2\n", {}, /line 2.*skipRows/],
     ["Title\na;b\n1;2\n3;4\n", {}, /line 1.*skipRows/],
+    ["Title\na\tb\n1\t2\n", {}, /line 1.*skipRows/],
+    ["Title\nMay 2026\na|b\n1|2\n3|4\nTotal\n", {}, /line 1.*skipRows/],
+    ["a,b,\n1,2,3\n", {}, /line 2.*last column has no name/],
     ["a;b,c\n1;2,5\n", {}, /both "," and ";".*Set delimiter/],
     ["a,b\n1,2\n", { columns: { a: "int", c: "int" } }, /no header has "c". This row has "a", "b"/],
     ['a,b\n1,"open\n2,x\n', { onBadRow: "skip" }, /line 2.*never closed/],

@@ -69,6 +69,14 @@ describe("JSON Lines", () => {
     }
   });
 
+  test("may hold a long integer beside millions of escapes", async () => {
+    const text = '\\"'.repeat(5_000_000);
+    const [[found, id]] = await read.jsonl(fileOf(`[${JSON.stringify(text)},9007199254740993]`), {
+      bigIntegers: "bigint",
+    });
+    expect([found === text, id]).toEqual([true, 9007199254740993n]);
+  });
+
   test("that are bad name their line and column", async () => {
     await expect(rowsOf(sources.jsonl(fileOf('1\n2\n{"é":1 x}')), 3)).rejects.toThrow(/line 3, column 8: invalid JSON/);
     await expect(read.jsonl(fileOf("[\n1\n]"))).rejects.toThrow(/use read.json\./);

@@ -149,6 +149,15 @@ describe("reading another writer's files", () => {
     expect(rows[0].day).not.toBe(rows[1].day);
   });
 
+  test("a time that no Date can hold is an error", async () => {
+    const schema = [
+      { name: "root", num_children: 1 },
+      { name: "until", type: "INT32", converted_type: "DATE", repetition_type: "REQUIRED" },
+    ];
+    const path = foreign({ schema, columnData: [{ name: "until", data: [2 ** 31 - 1] }] });
+    await expect(read.parquet(path)).rejects.toThrow(/"until" holds a time that no Date can/);
+  });
+
   test("a truncated or damaged file is an error", async () => {
     const [part] = partsOf((await roundTrip([ids.map((id) => ({ id }))], { compression: "none" })).folder);
     await expect(read.parquet(fileOf(part.subarray(0, -1)))).rejects.toThrow(

@@ -40,6 +40,32 @@ describe("lines", () => {
     ]);
     await expect(read.text(fileOf("abc"), { encoding: "utf-16le" })).rejects.toThrow(/not valid utf-16le/);
   });
+
+  test("follow a byte order mark, whichever other encoding was named", async () => {
+    const wide = () => Buffer.from("\ufeffé\r\nb", "utf16le");
+    const folder = folderOf({ 1: wide(), 2: wide().swap16(), 3: "\ufeffé\nb" });
+    for (const encoding of ["utf-16", "windows-1252"]) {
+      expect(await read.text(folder, { encoding })).toEqual(["é", "b", "é", "b", "é", "b"]);
+    }
+  });
+
+  test.each([
+    [Buffer.from("\ufeffab\n", "utf16le"), 'Set encoding: "utf-16le"'],
+    [Buffer.from("ab\n", "utf16le"), 'Set encoding: "utf-16le"'],
+    [Buffer.from("ab\n", "utf16le").swap16(), 'Set encoding: "utf-16be"'],
+    [gzipSync("ab\n"), "ends in .gz"],
+  ])("that only look like UTF-8, or not even that, say what they are: %#", async (bytes, hint) => {
+    await expect(read.text(fileOf(bytes))).rejects.toThrow(hint);
+  });
+
+  test("that break the encoding named give their line and column", async () => {
+    const bytes = Buffer.from(`\ufeff${"日本\ufffd\n".repeat(32_767)}abc\nde\ud800f\n`, "utf16le");
+    for (const path of [fileOf(bytes), fileOf(gzipSync(bytes), "a.gz")]) {
+      await expect(read.text(path, { encoding: "utf-16le" })).rejects.toThrow(
+        /line 32769, column 3: .*not valid utf-16le/,
+      );
+    }
+  });
 });
 
 describe("gzip", () => {
@@ -47,6 +73,16 @@ describe("gzip", () => {
     const path = fileOf(Buffer.concat(["a\nb", "c\n", "d\n"].map((text) => gzipSync(text))), "three.gz");
     expect(await rowsOf(sources.text(path), 10)).toEqual(["a", "bc", "d"]);
     expect(`${(await read.files(path))[0].bytes}`).toBe("a\nbc\nd\n");
+  });
+
+  test("may end in zeros, but hides no rows behind them", async () => {
+    for (const zeros of [8, 600_000]) {
+      const padded = Buffer.concat([gzipSync("a\n"), Buffer.alloc(zeros)]);
+      expect(await read.text(fileOf(padded, "a.gz"))).toEqual(["a"]);
+      await expect(read.text(fileOf(Buffer.concat([padded, gzipSync("b\n")]), "a.gz"))).rejects.toThrow(
+        /data follows the zeros/,
+      );
+    }
   });
 
   test("that is cut short is an error", async () => {
@@ -102,6 +138,21 @@ describe("paths", () => {
     mkdirSync(`${linked}/in`);
     symlinkSync(`${linked}/in`, `${linked}/in/loop`);
     await expect(read.text(linked)).rejects.toThrow(/lead in a circle/);
+  });
+
+  test("in a glob give no file twice through a circle of links, and pass over no broken link", async () => {
+    const linked = folderOf({ "in/a.txt": "a" });
+    symlinkSync(linked, `${linked}/in/loop`);
+    symlinkSync(`${folder}/sub`, `${linked}/link`);
+    symlinkSync("gone", `${linked}/b.csv`);
+    expect(await read.text(`${linked}/**/*.{txt,log}`)).toEqual(["a", "c"]);
+    await expect(read.text(`${linked}/**/*.{txt,csv}`)).rejects.toThrow(/b.csv is a link that leads nowhere/);
+  });
+
+  (process.platform === "linux" ? test : test.skip)("whose names are not UTF-8 are an error", async () => {
+    const odd = folderOf({ "a.txt": "a" });
+    writeFileSync(Buffer.concat([Buffer.from(odd), Buffer.from("/\xe9.txt", "latin1")]), "b");
+    for (const path of [odd, `${odd}/*.txt`]) await expect(read.text(path)).rejects.toThrow(/not valid UTF-8. Rename/);
   });
 
   test("name=value folders become fields", async () => {

@@ -108,6 +108,28 @@ describe("CSV", () => {
     );
   });
 
+  test.each([
+    [{}, "a;b;c\n"],
+    [{ header: false }, ""],
+    [{ compression: "gzip" }, "a;b;c\n"],
+  ])("parts share one header, whatever their rows held, with %j", async (options, header) => {
+    const folder = newFolder();
+    const long = 'é;"\r\n'.repeat(30_000);
+    const partitions = [
+      [],
+      [{ a: 1, b: 2 }],
+      [
+        { b: "", a: null },
+        { b: long, a: "=A1" },
+      ],
+      [{ c: 5 }],
+    ];
+    const result = await write(partitions).csv(folder, { ...options, delimiter: ";", formulas: "escape" });
+    expect(result).toEqual({ rows: 4, files: 4 });
+    const bodies = ["", "1;2;\n", `;"";\n'=A1;"${long.replaceAll('"', '""')}";\n`, ";;5\n"];
+    expect((await read.files(folder)).map(({ bytes }) => `${bytes}`)).toEqual(bodies.map((body) => header + body));
+  });
+
   test.each(["=A1", "=\n1+1", "+SUM(1)", "-2+cmd|x", "@é(1)"])(
     "stops at the formula %j until told what to do",
     async (a) => {

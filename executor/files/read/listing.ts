@@ -26,6 +26,7 @@ async function expand(path: string): Promise<InputFile[] | undefined> {
   const found = await store.stat(path);
   if (typeof found === "object") return [found];
   const listed = found === "folder" ? await listFolder(store, path) : await listGlob(store, path);
+  await checkWhole(store, listed, found ? [path] : []);
   // A finished output may rightly hold no part at all.
   if (listed.length === 0 && !(found && (await store.stat(within(path, "_SUCCESS"))))) return undefined;
   return listed
@@ -36,14 +37,20 @@ async function expand(path: string): Promise<InputFile[] | undefined> {
     });
 }
 
-async function listFolder(store: Store, folder: string): Promise<ListedFile[]> {
-  const files = await store.list(folder, { skip: isHidden, followLinks: true });
-  if ((await unfinishedPublications(store, folder)).length > 0) {
+const listFolder = (store: Store, folder: string) => store.list(folder, { skip: isHidden, followLinks: true });
+
+/** Refuses the outputs that parts belong to, and `folders` themselves, while they may mix old parts with new. */
+async function checkWhole(store: Store, files: ListedFile[], folders: string[]): Promise<void> {
+  const outputs = files.flatMap(({ path, name }) => {
+    const [tail] = /(?<=^|\/)([^/=]+=[^/]*\/)*part-[^/]*$/.exec(name) ?? [];
+    return tail ? [path.slice(0, -tail.length)] : [];
+  });
+  for (const folder of new Set([...folders.map((folder) => within(folder, "")), ...outputs])) {
+    if ((await unfinishedPublications(store, folder)).length === 0) continue;
     throw new CroupierError(
-      `${folder} is not whole: a write to it is being published, or was cut off at that step. Wait, or write it again.`,
+      `${folder || "."} is not whole: a write to it is being published, or was cut off at that step. Wait, or write it again.`,
     );
   }
-  return files;
 }
 
 async function listGlob(store: Store, glob: string): Promise<ListedFile[]> {

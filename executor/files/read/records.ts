@@ -1,13 +1,14 @@
 // The loop that every text format shares: blocks in, batches of rows out, and errors that say where.
 
 import { isAscii, isUtf8, transcode } from "node:buffer";
-import { formatBytes, GB, MB } from "../../../shared/bytes.js";
+import { formatBytes, MB } from "../../../shared/bytes.js";
 import { CroupierError } from "../../../shared/errors.js";
 import type { ParseOptions } from "../../../shared/files/options.js";
 import { type FilePiece, isGzipped, isUtf8Encoding } from "../../../shared/files/specs.js";
-import { Code } from "../codes.js";
 import type { FileContext } from "../context.js";
-import { type Content, openContent } from "./content.js";
+import type { Content } from "./content.js";
+import { explainEncoding, unmarkedUtf16 } from "./encodings.js";
+import { placeOf } from "./place.js";
 import { lineStartFrom, nextLineStart, RecordTooLong, Window } from "./window.js";
 
 /** Some of a file's text. Parsers scan `codes`, its UTF-16 code units, which is quicker than `charCodeAt`. */
@@ -41,7 +42,6 @@ export interface RecordFormat {
   parse(block: Block, problems: Problem[]): { rows: unknown[]; consumed: number };
 }
 
-const ENCODING_HINT = 'Give its encoding, such as { encoding: "windows-1252" } or { encoding: "utf-16le" }.';
 /** Each piece shows this many skipped rows with their place. */
 const LOCATED_SKIPS = 5;
 
@@ -92,14 +92,20 @@ export async function* readRecords(
 }
 
 export async function decodeBlock(content: Content, { position, last }: Window, bytes: Buffer): Promise<Block> {
-  if (isAscii(bytes)) return { text: bytes.toString("latin1"), codes: bytes, stop: bytes.length, last };
-  if (!isUtf8(bytes)) {
-    const [, binary] = /\.(zip|zst|bz2|xz|lz4|snappy|xlsx?|parquet)$/i.exec(content.file.path) ?? [];
-    const hint = binary ? `A .${binary} file is not text, and only .gz files are unpacked.` : ENCODING_HINT;
+  const ascii = isAscii(bytes);
+  if ((!ascii && !isUtf8(bytes)) || (position === 0 && content.encoding === undefined && unmarkedUtf16(bytes))) {
     const repaired = Buffer.from(bytes.toString());
-    const place = await placeOf(content, position + bytes.findIndex((byte, index) => byte !== repaired[index]));
-    throw new CroupierError(`${place}: the text is not valid UTF-8. ${hint}`);
+    const offset =
+      position +
+      Math.max(
+        0,
+        bytes.findIndex((byte, index) => byte !== repaired[index]),
+      );
+    throw new CroupierError(
+      `${await placeOf(content, offset)}: ${explainEncoding(content, position === 0 ? bytes : undefined)}`,
+    );
   }
+  if (ascii) return { text: bytes.toString("latin1"), codes: bytes, stop: bytes.length, last };
   // Nearly three times as fast as `toString`, and it yields the code units too.
   const wide = transcode(bytes, "utf8", "utf16le");
   const codes = new Uint16Array(wide.buffer, wide.byteOffset, wide.length / 2);
@@ -113,35 +119,4 @@ export async function failure(content: Content, position: number, block: Block, 
 
 function locate(content: Content, position: number, block: Block, { at, column }: Problem, rereadBytes?: number) {
   return placeOf(content, position + Buffer.byteLength(block.text.slice(0, at)), column, rereadBytes);
-}
-
-/** Tasks start in the middle of files and count no lines, so a line's number costs a second reading up to it. */
-async function placeOf(content: Content, offset: number, columnName?: string, rereadBytes = GB): Promise<string> {
-  const named = columnName === undefined ? "" : `, column ${JSON.stringify(columnName)}`;
-  if (offset > rereadBytes) return `${content.file.path}, byte ${offset}${named}`;
-  const reader = await openContent(content, 0);
-  const buffer = Buffer.allocUnsafe(Math.min(MB, offset));
-  let line = 1;
-  let column = 1;
-  let previous = 0;
-  try {
-    for (let left = offset, count = 1; left > 0 && count > 0; left -= count) {
-      count = await reader.read(buffer.subarray(0, left));
-      for (let index = 0; index < count; index++) {
-        const byte = buffer[index];
-        if (byte === Code.Cr || (byte === Code.Lf && previous !== Code.Cr)) line++;
-        if (byte === Code.Cr || byte === Code.Lf) column = 1;
-        else if ((byte & 0xc0) !== 0x80) column++;
-        previous = byte;
-      }
-    }
-  } finally {
-    reader.close();
-  }
-  return `${content.file.path}, line ${line}${named || `, column ${column}`}`;
-}
-
-/** A value as an error message shows it: short, and with control characters escaped. */
-export function quote(text: string): string {
-  return JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}…` : text);
 }

@@ -1,16 +1,14 @@
-import { formatBytes, KB } from "../../../shared/bytes.js";
+import { formatBytes } from "../../../shared/bytes.js";
 import { CroupierError } from "../../../shared/errors.js";
 import { type FilePiece, type FileSource, type FileSplit, isGzipped } from "../../../shared/files/specs.js";
 import type { FileContext } from "../context.js";
-import { explainFailure, fill, readRange } from "../storage/store.js";
+import { explainFailure, readRange } from "../storage/store.js";
 import { setField } from "./compile.js";
-import { openContent } from "./content.js";
+import { chunksOf } from "./content.js";
 import { readCsv } from "./csv/reader.js";
 import { jsonArray, jsonLines } from "./json/formats.js";
 import { readRecords } from "./records.js";
 import { LINES } from "./text.js";
-
-const CHUNK_BYTES = 256 * KB;
 
 /** One task's rows, in batches of fresh values. */
 export async function* readSplit(source: FileSource, split: FileSplit, context: FileContext): AsyncIterable<unknown[]> {
@@ -68,19 +66,6 @@ function addFolderFields(rows: unknown[], { fields = [] }: FilePiece): unknown[]
   return rows;
 }
 
-async function* chunksOf(file: FilePiece): AsyncGenerator<Buffer> {
-  const reader = await openContent({ file }, 0);
-  try {
-    for (let count = CHUNK_BYTES; count === CHUNK_BYTES; ) {
-      const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
-      count = await fill(reader, chunk);
-      if (count > 0) yield chunk.subarray(0, count);
-    }
-  } finally {
-    reader.close();
-  }
-}
-
 async function wholeFile(file: FilePiece, { memoryBytes }: FileContext): Promise<Buffer> {
   const check = (bytes: number) => {
     if (bytes <= memoryBytes) return;
@@ -92,6 +77,11 @@ async function wholeFile(file: FilePiece, { memoryBytes }: FileContext): Promise
   check(file.size);
   if (!isGzipped(file.path)) return readRange(file, 0, file.size);
   const chunks: Buffer[] = [];
-  for await (const chunk of chunksOf(file)) check((chunks.push(chunk) - 1) * CHUNK_BYTES + chunk.length);
+  let bytes = 0;
+  for await (const chunk of chunksOf(file)) {
+    bytes += chunk.length;
+    check(bytes);
+    chunks.push(chunk);
+  }
   return Buffer.concat(chunks);
 }

@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, resolve, sep } from "node:path";
+import type { GlobOptions } from "tinyglobby";
 import { codeOf } from "../../../shared/errors.js";
 import { type ByteWriter, CHANGED, type ListedFile, StorageFault, type Store, within } from "./store.js";
 
@@ -9,6 +10,26 @@ const describe = (path: string, stats: fs.Stats) => ({ path, size: stats.size, v
 
 function checkRegular(path: string, stats: fs.Stats): void {
   if (!stats.isFile()) throw new StorageFault(`${path} is a pipe, device or socket, which a task cannot read again`);
+}
+
+/** For a name that its folder listed, but that cannot be opened. */
+function whyMissing(path: string): Error {
+  if (fs.lstatSync(path, { throwIfNoEntry: false })) return new StorageFault(`${path} is a link that leads nowhere`);
+  if (path.includes("\ufffd")) return new StorageFault(`the name of ${path} is not valid UTF-8. Rename it`);
+  return new Error(`${path} vanished while its folder was being listed.`);
+}
+
+/** A link that leads nowhere, or back above itself, is shown as a file: a glob may match it, but not follow it. */
+function entriesOf(folder: string): fs.Dirent[] {
+  const isDeadEnd = (link: string) =>
+    !fs.existsSync(link) || within(fs.realpathSync(folder), "").startsWith(within(fs.realpathSync(link), ""));
+  return fs
+    .readdirSync(folder, { withFileTypes: true })
+    .map((entry) =>
+      entry.isSymbolicLink() && isDeadEnd(within(folder, entry.name))
+        ? Object.assign(entry, { isFile: () => true, isSymbolicLink: () => false })
+        : entry,
+    );
 }
 
 export function createOnDisk(path: string): ByteWriter {
@@ -44,9 +65,7 @@ export const disk: Store = {
         const name = subfolder + entry;
         const path = within(folder, name);
         const stats = followLinks ? fs.statSync(path, { throwIfNoEntry: false }) : fs.lstatSync(path);
-        if (!stats && fs.lstatSync(path, { throwIfNoEntry: false }))
-          throw new StorageFault(`${path} is a link that leads nowhere`);
-        if (!stats) throw new Error(`${path} vanished while its folder was being listed.`);
+        if (!stats) throw whyMissing(path);
         if (stats.isDirectory()) visit(`${name}/`);
         else {
           if (followLinks) checkRegular(path, stats);
@@ -60,8 +79,22 @@ export const disk: Store = {
 
   async glob(folder, pattern) {
     const { globSync } = await import("tinyglobby");
-    const matches = globSync(pattern, { cwd: folder || ".", onlyFiles: false, expandDirectories: false });
-    return matches.map((match) => match.replace(/\/$/, ""));
+    // The library passes over whatever it cannot open, which would lose rows without a word.
+    const faults: unknown[] = [];
+    const readdirSync = (path: string) => {
+      try {
+        return entriesOf(path);
+      } catch (error) {
+        if (codeOf(error) !== "ENOENT" && codeOf(error) !== "ENOTDIR") faults.push(error);
+        return [];
+      }
+    };
+    const options = { cwd: folder || ".", onlyFiles: false, expandDirectories: false, fs: { readdirSync } };
+    const matches = globSync(pattern, options as unknown as GlobOptions).map((match) => match.replace(/\/$/, ""));
+    if (faults.length > 0) throw faults[0];
+    const missing = matches.find((match) => !fs.existsSync(within(folder, match)));
+    if (missing) throw whyMissing(within(folder, missing));
+    return matches;
   },
 
   canonical: (path) => (fs.existsSync(path) ? fs.realpathSync.native(path) : resolve(path)),

@@ -104,7 +104,7 @@ export function readerOf(chunks: AsyncIterable<Buffer>, close: () => void): Byte
 export class StorageFault extends Error {}
 
 const LASTING_FAULTS = new Map<unknown, string>([
-  ["ENOENT", "it is not there. Every executor must see the same files at the same paths"],
+  ["ENOENT", "it is not there. Every executor must see the same files at the same paths, until the job ends"],
   ["EACCES", "permission is denied"],
   ["EPERM", "permission is denied"],
   ["EROFS", "the disk is read-only"],

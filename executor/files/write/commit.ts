@@ -7,8 +7,8 @@ import { dirname } from "node:path";
 import { CroupierError } from "../../../shared/errors.js";
 import type { FileTarget, PreparedTarget, StagedFile, StoredFile, WriteResult } from "../../../shared/files/specs.js";
 import type { FileContext } from "../context.js";
-import { partitionFieldsOf } from "../partition-folders.js";
 import { explainFailure, readRange, type Store, storeFor, within } from "../storage/store.js";
+import { extensionOf, isIncidental, PART, replacedFiles, SUCCESS, TEMPORARY } from "./overwrite.js";
 
 /** Paths are relative to the output folder. */
 interface Publication {
@@ -17,14 +17,11 @@ interface Publication {
   hadSuccess: boolean;
 }
 
-const TEMPORARY = "_temporary";
-const SUCCESS = "_SUCCESS";
 const MARKER = "started";
 const PUBLICATION = "publication.json";
-/** What Croupier, Spark and Hadoop name their parts, and the checksum files that the last two add. */
-const PART = /^([^/=]+=[^/]*\/)*\.?part-\d{5}[-\w]*(\.(c\d+|txt|csv|jsonl?|parquet|frames|gz|snappy|zstd|crc))*$/;
-/** Neither output nor anybody's data. */
-const isIncidental = (name: string) => [TEMPORARY, SUCCESS, "._SUCCESS.crc", ".DS_Store"].includes(name);
+/** Parquet compresses its pages, not its files. */
+export const gzipSuffix = ({ format, options }: FileTarget) =>
+  format !== "parquet" && options.compression === "gzip" ? ".gz" : "";
 
 export const stagedPath = ({ target, id }: PreparedTarget, name = "") =>
   within(target.folder, `${TEMPORARY}/${id}/${name}`);
@@ -73,27 +70,6 @@ export async function checkStaging(store: Store, prepared: PreparedTarget, conte
   );
 }
 
-/** The files that `overwrite` lets this write remove. Throws if any other is in the way. */
-async function replacedFiles(store: Store, { folder, options }: FileTarget, written: Set<string>): Promise<string[]> {
-  const names = (await store.list(folder, { skip: isIncidental })).map(({ name }) => name);
-  if (names.length > 0 && !options.overwrite) {
-    throw new CroupierError(
-      `${folder} already holds files, such as ${names[0]}. Choose another folder, or set overwrite: true to replace an earlier output.`,
-    );
-  }
-  const foreign = names.find((name) => !PART.test(name));
-  if (foreign) {
-    throw new CroupierError(
-      `${folder} holds ${foreign}, which is not part of an earlier output, so it is not overwritten.`,
-    );
-  }
-  if (options.overwrite !== "partitions") return names;
-  const layout = JSON.stringify(options.partitionBy);
-  const odd = names.find((name) => JSON.stringify(partitionFieldsOf(name).map(([field]) => field)) !== layout);
-  if (odd) throw new CroupierError(`${folder} is not partitioned by ${layout}: it holds ${odd}. Use overwrite: true.`);
-  return names.filter((name) => written.has(`${dirname(name)}/`));
-}
-
 export function publishOutput(
   { prepared, parts }: { prepared: PreparedTarget; parts: StagedFile[][] },
   context: FileContext,
@@ -123,8 +99,7 @@ export function publishOutput(
 }
 
 function movesOf({ target, id }: PreparedTarget, parts: StagedFile[][]): Publication["moves"] {
-  const gzipped = target.format !== "parquet" && target.options.compression === "gzip";
-  const extension = `${target.format === "text" ? "txt" : target.format}${gzipped ? ".gz" : ""}`;
+  const extension = extensionOf(target.format) + gzipSuffix(target);
   const padded = (number: number, count: number, least: number) =>
     `${number}`.padStart(Math.max(least, `${count}`.length), "0");
   return parts.flatMap((files, partition) => {
@@ -190,14 +165,14 @@ export function unfinishedPublications(store: Store, folder: string): Promise<St
 
 /** The file of this name in each staging folder. Whatever else is in `_temporary` is not Croupier's. */
 async function stagingFiles(store: Store, folder: string, fileName: string): Promise<StoredFile[]> {
-  const files = await store.list(within(folder, TEMPORARY), { skip: (name) => name.endsWith(".part") });
+  const files = await store.list(within(folder, TEMPORARY), { skip: (name) => /\.part(\.gz)?$/.test(name) });
   return files.filter(({ name }) => /^[\da-f]{8}\//.test(name) && name.slice(9) === fileName);
 }
 
 async function readPublication(file: StoredFile): Promise<Publication> {
   const publication: Publication = JSON.parse((await readRange(file, 0, file.size)).toString());
   // Anyone who can write to the folder could have left this, so it may name only parts, and only inside the folder.
-  const staged = new RegExp(`^${TEMPORARY}/\\w+/[^/]+\\.part$`);
+  const staged = new RegExp(`^${TEMPORARY}/\\w+/[^/]+\\.part(\\.gz)?$`);
   const safe = publication.moves.every(([from, to]) => staged.test(from) && PART.test(to));
   if (safe && publication.old.every((name) => PART.test(name))) return publication;
   throw new CroupierError(`${file.path} names files that are not output parts. Remove it.`);

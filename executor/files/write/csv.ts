@@ -1,6 +1,6 @@
 import type { CsvWriteOptions } from "../../../shared/files/options.js";
 import { Code } from "../codes.js";
-import { quote } from "../read/records.js";
+import { quote } from "../quote.js";
 import { specialCharacters } from "./bytes.js";
 import { checkWellFormed, isDate, kindOf, timeOf, Unwritable } from "./encoder.js";
 import { StreamEncoder } from "./stream-encoder.js";
@@ -50,10 +50,10 @@ export class CsvEncoder extends StreamEncoder {
     out.byte(Code.Lf);
   }
 
-  override end(): { bytes: Uint8Array } {
+  override end(): { bytes: Uint8Array; schema: string } {
     if (!this.#begun && this.#table.names.length > 0) this.#header();
     this.#begun = false;
-    return super.end();
+    return { ...super.end(), schema: JSON.stringify(this.#table.names) };
   }
 
   #header(): void {

@@ -51,7 +51,9 @@ export function timeOf(date: Date): number {
 
 export function checkWellFormed(text: string): void {
   if (!(text as unknown as { isWellFormed(): boolean }).isWellFormed()) {
-    throw new Unwritable("the text has half of a surrogate pair, which UTF-8 cannot hold. Was it cut inside an emoji?");
+    throw new Unwritable(
+      "the text has half of a surrogate pair, which UTF-8 cannot hold. It may have been cut inside an emoji",
+    );
   }
 }
 

@@ -6,7 +6,7 @@ import type { FileTarget, PreparedTarget, StagedFile } from "../../../shared/fil
 import type { FileContext } from "../context.js";
 import { formatPartitionFolder } from "../partition-folders.js";
 import { type ByteWriter, explainFailure, type Store, storeFor } from "../storage/store.js";
-import { checkStaging, stagedPath } from "./commit.js";
+import { checkStaging, gzipSuffix, stagedPath } from "./commit.js";
 import { CsvEncoder } from "./csv.js";
 import {
   checkWellFormed,
@@ -224,16 +224,15 @@ class StagingWriter implements PartWriter {
 
   #append(output: Output, bytes: Uint8Array): NonNullable<Output["file"]> {
     if (!output.file) {
-      const name = `${this.attempt.partition}-${this.attempt.attemptId}-${this.#files.length}.part`;
+      const name = `${this.attempt.partition}-${this.attempt.attemptId}-${this.#files.length}.part${gzipSuffix(this.prepared.target)}`;
       const writer = this.store.create(stagedPath(this.prepared, name), this.context.temporaryDir);
       output.file = { staged: { name, subfolder: output.subfolder, rows: 0 }, writer, bytes: 0 };
       this.#files.push(output.file);
     }
     const { file } = output;
     if (bytes.length === 0 && file.bytes > 0) return file;
-    const { format, options } = this.prepared.target;
     // Each chunk is a gzip member of its own, so that no compressor is kept for each subfolder.
-    const stored = options.compression === "gzip" && format !== "parquet" ? gzipSync(bytes, GZIP) : bytes;
+    const stored = gzipSuffix(this.prepared.target) ? gzipSync(bytes, GZIP) : bytes;
     file.writer.append(stored);
     file.bytes += stored.length;
     return file;

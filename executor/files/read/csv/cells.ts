@@ -1,7 +1,7 @@
 // What the text of a cell may be, for each type. A converter gives `undefined` for anything else.
 import { compileDateFormat, parseIsoDate } from "../../../../shared/files/dates.js";
 import { type CellType, type ColumnType, type CsvOptions, parseColumnType } from "../../../../shared/files/options.js";
-import { quote } from "../records.js";
+import { quote } from "../../quote.js";
 
 export type Converter = (text: string) => unknown;
 
@@ -13,16 +13,18 @@ const BOOLEANS = new Map([
 const INTEGER = /^([+-]?\d+)(?:\.00?)?$/;
 const FLOAT = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;
 const GROUPED = {
-  ".": /^[+-]?[1-9]\d{0,2}([,' \xa0\u202f])\d{3}(?:\1\d{3})*(?:\.\d*)?$/,
-  ",": /^[+-]?[1-9]\d{0,2}([.' \xa0\u202f])\d{3}(?:\1\d{3})*(?:,\d*)?$/,
+  ".": /^[+-]?[1-9]\d{0,2}([,'’ \xa0\u202f])\d{3}(?:\1\d{3})*(?:\.\d*)?$/,
+  ",": /^[+-]?[1-9]\d{0,2}([.'’ \xa0\u202f])\d{3}(?:\1\d{3})*(?:,\d*)?$/,
 };
+/** As India groups digits: 1,23,456. */
+const LAKHS = /^[+-]?[1-9]\d?(,)(?:\d\d,)+\d{3}(?:\.\d*)?$/;
 /** Converting digits to a bigint takes more than linear time. */
 const LONGEST_BIGINT = 10_000;
 
 /** Respells a number with a point and no grouping. */
 function plainNumber(text: string, decimal: CsvOptions["decimal"]): string {
   if (!decimal) return text;
-  const separator = GROUPED[decimal].exec(text)?.[1];
+  const separator = (GROUPED[decimal].exec(text) ?? (decimal === "." ? LAKHS.exec(text) : null))?.[1];
   const ungrouped = separator ? text.replaceAll(separator, "") : text;
   if (decimal === ".") return ungrouped;
   return ungrouped.includes(".") ? "" : ungrouped.replace(",", ".");

@@ -3,10 +3,12 @@ import { formatBytes, MB } from "../../../../shared/bytes.js";
 import { CroupierError } from "../../../../shared/errors.js";
 import type { CsvOptions } from "../../../../shared/files/options.js";
 import type { FilePiece } from "../../../../shared/files/specs.js";
-import { type Block, decodeBlock, failure, type Problem, quote } from "../records.js";
+import { quote } from "../../quote.js";
+import { type Block, decodeBlock, failure, type Problem } from "../records.js";
 import { RecordTooLong, Window } from "../window.js";
 import { RECORD_LIMIT_BYTES } from "./boundary.js";
-import { type CsvRecord, Cursor, type Dialect, unclosedQuote } from "./cursor.js";
+import { type Dialect, unclosedQuote } from "./cursor.js";
+import { mostRegular, type Reading, sample, usualDelimiter } from "./delimiter.js";
 
 export interface Header extends Dialect {
   /** One for each cell of a row. */
@@ -15,22 +17,22 @@ export interface Header extends Dialect {
   dataStart: number;
 }
 
-/** The top of the file, as one delimiter would divide it. */
-interface Reading {
-  delimiter: string;
-  records: (CsvRecord & { end: number; spaced: boolean })[];
-}
-
 /** Rows that are searched for the header, and that decide the delimiter. */
 const SAMPLE_ROWS = 100;
 
 const fold = (name: string) => name.trim().normalize().toLowerCase();
 
-/** The cells that a wanted column could mean. Letter case counts only if it tells them apart. */
-export function indexesOf(names: readonly string[], wanted: string): number[] {
-  const matching = (same: (name: string) => boolean) => names.flatMap((name, index) => (same(name) ? [index] : []));
-  const exact = matching((name) => name === wanted);
-  return exact.length > 0 ? exact : matching((name) => fold(name) === fold(wanted));
+/** Finds the cells that a wanted column could mean. Letter case counts only if it tells them apart. */
+export function finderOf(names: readonly string[]): (wanted: string) => number[] {
+  const alike = new Map<string, number[]>();
+  for (const [index, name] of names.map(fold).entries()) {
+    if (!alike.get(name)?.push(index)) alike.set(name, [index]);
+  }
+  return (wanted) => {
+    const indexes = alike.get(fold(wanted)) ?? [];
+    const exact = indexes.filter((index) => names[index] === wanted);
+    return exact.length > 0 ? exact : indexes;
+  };
 }
 
 /** Gives `undefined` for a file with no rows at all. */
@@ -76,7 +78,7 @@ function findHeader(
   const [sepLine = "", stated] = /^sep=([^\P{ASCII}"\r\n])(?:\r\n?|\n)/iu.exec(block.text.slice(top, top + 7)) ?? [];
   const start = top + sepLine.length;
   const given = options.delimiter ?? stated;
-  const usual = /\.(tsv|tab)(\.gz)?$/i.test(file.path) ? "\t" : ",";
+  const usual = usualDelimiter(file.path, options);
   const others = [..."\t,;|"].filter((other) => other !== usual && block.text.includes(other));
   const candidates = given ? [given] : [usual, ...others];
   const { header = true, columns } = options;
@@ -112,26 +114,6 @@ function findHeader(
   return { delimiter: reading.delimiter.charCodeAt(0), spaced: false, names: [...names], dataStart: start };
 }
 
-function sample(block: Block, start: number, delimiter: string, rows: number): Reading {
-  const recordAt = (at: number, spaced: boolean) => {
-    const cursor = new Cursor(block, { delimiter: delimiter.charCodeAt(0), spaced });
-    cursor.at = at;
-    const record = cursor.record();
-    return record && Object.assign(record, { end: cursor.at, spaced });
-  };
-  const isSpaced = ({ starts }: CsvRecord) =>
-    starts.length > 1 && starts.slice(1).every((at) => block.text[at - 1] === " ");
-  const records: Reading["records"] = [];
-  for (let at = start; at < block.text.length && records.length < rows; ) {
-    const loose = delimiter === " " ? undefined : recordAt(at, true);
-    const record = loose && isSpaced(loose) ? loose : recordAt(at, false);
-    if (!record) break;
-    if (!record.blank) records.push(record);
-    at = record.end;
-  }
-  return { delimiter, records };
-}
-
 function headerAt({ delimiter }: Reading, { cells, end, spaced }: Reading["records"][number]): Header {
   return { delimiter: delimiter.charCodeAt(0), spaced, names: cells.map((cell) => cell.trim()), dataStart: end };
 }
@@ -154,29 +136,4 @@ function searchFor(wanted: string[], readings: Reading[]): Header | Problem {
     `no header has ${nearest.missing.map(quote).join(" or ")}. This row has ${cells.slice(0, 30).map(quote).join(", ")}. ` +
     "Check columns, or set delimiter, skipRows, header or encoding.";
   return { at: starts[0], message };
-}
-
-/** The delimiter that gives the most rows as many cells as the first, and more than one. */
-function mostRegular(readings: Reading[], usual: string): Reading | Problem {
-  const scoreOf = ({ records }: Reading) => {
-    const width = records[0]?.cells.length ?? 0;
-    if (width < 2) return width - 2;
-    return records.filter(({ cells, problem }) => cells.length === width && !problem).length / records.length;
-  };
-  const [best, second] = readings.toSorted((a, b) => scoreOf(b) - scoreOf(a));
-  if (scoreOf(best) < 0) {
-    // One column, or a title: then the rows below, if they all divide alike, say which.
-    const below = readings.map(({ delimiter, records }) => ({ delimiter, records: records.slice(1) }));
-    const divided = below.find(
-      (reading) => reading.records.length > 2 && /[\t;]/.test(reading.delimiter) && scoreOf(reading) === 1,
-    );
-    if (!divided) return best;
-    const message =
-      `this row has one cell, but ${quote(divided.delimiter)} divides every row below it. ` +
-      'If it is a title, set skipRows or columns. If the file has one column, set delimiter: ",".';
-    return { at: best.records[0].starts[0], message };
-  }
-  if (!second || scoreOf(second) < scoreOf(best) || (usual === "\t" && best.delimiter === usual)) return best;
-  const message = `both ${quote(best.delimiter)} and ${quote(second.delimiter)} divide the rows evenly. Set delimiter.`;
-  return { at: best.records[0].starts[0], message };
 }

@@ -1,21 +1,14 @@
 import { CroupierError } from "../../../../shared/errors.js";
-import { type ColumnType, type CsvOptions, parseColumnType } from "../../../../shared/files/options.js";
+import { type CsvOptions, parseColumnType } from "../../../../shared/files/options.js";
 import type { FilePiece } from "../../../../shared/files/specs.js";
 import type { FileContext } from "../../context.js";
 import { compile, literalKey, setField } from "../compile.js";
-import { type Block, type Problem, quote, type RecordFormat, readRecords } from "../records.js";
+import { type Block, type Problem, type RecordFormat, readRecords } from "../records.js";
 import { RECORD_LIMIT_BYTES, recordStartFrom } from "./boundary.js";
-import { type Converter, converterOf, explainCell } from "./cells.js";
+import { type Converter, explainCell } from "./cells.js";
 import { type CsvRecord, Cursor, unclosedQuote } from "./cursor.js";
-import { type Header, indexesOf, readHeader } from "./header.js";
-
-/** A field of the rows: from the cell at `index`, or, if that is -1, from a `name=value` folder. */
-interface Field {
-  name: string;
-  type: ColumnType;
-  index: number;
-  convert: Converter;
-}
+import { type Field, fieldsOf } from "./fields.js";
+import { type Header, readHeader } from "./header.js";
 
 /** Reads rows until one is out of the ordinary, and gives where that one starts. */
 type FastLoop = (cursor: Cursor, stop: number, rows: unknown[], converters: Converter[]) => number;
@@ -34,17 +27,19 @@ export async function* readCsv(piece: FilePiece, options: CsvOptions, context: F
   // Spreadsheets pad rows with delimiters, so columns with no name at the right may be there or not.
   const width = header.names.findLastIndex((name) => name !== "") + 1;
 
+  function widthHint(cellCount: number): string {
+    if (width === 1)
+      return "If the header is below a title, set skipRows or columns. If the file has one column, set delimiter.";
+    if (cellCount === header?.names.length) return "Its last column has no name: set columns, or header and skipRows.";
+    return "Check its quotes, or set delimiter.";
+  }
+
   function rowOf({ cells, starts }: CsvRecord, problems: Problem[]): unknown {
     const filled = cells.findLastIndex((cell) => cell.trim() !== "") + 1;
     if (cells.length < width || filled > (options.columns ? (header as Header).names.length : width)) {
-      const hint =
-        width === 1
-          ? "If the header is below a title, set skipRows or columns."
-          : "Check its quotes, or set delimiter.";
-      problems.push({
-        at: starts[0],
-        message: `the row has ${cells.length} cells, but the header has ${width}. ${hint}`,
-      });
+      const count = `${cells.length} ${cells.length === 1 ? "cell" : "cells"}`;
+      const message = `the row has ${count}, but the header has ${width}. ${widthHint(cells.length)}`;
+      problems.push({ at: starts[0], message });
       return undefined;
     }
     const row = {};
@@ -84,43 +79,6 @@ export async function* readCsv(piece: FilePiece, options: CsvOptions, context: F
     parse,
   };
   yield* readRecords(piece, options, format, context);
-}
-
-function fieldsOf({ names }: Header, { path, fields = [] }: FilePiece, options: CsvOptions): Field[] {
-  const repeated = (name: string) =>
-    new CroupierError(
-      `${path}: the header has ${quote(name)} more than once. ` +
-        "Name the columns yourself with header: [...], and pass over the file's own with skipRows.",
-    );
-  const fromFolder = (name: string, type: ColumnType, text: string | null): Field => {
-    const convert = type === "string" && !options.columns ? () => text : converterOf(type, options);
-    if (convert(text ?? "") === undefined) {
-      throw new CroupierError(`${path}, folder ${quote(name)}: ${explainCell(text ?? "", type, options)}`);
-    }
-    return { name, type, index: -1, convert: () => convert(text ?? "") };
-  };
-
-  if (options.columns) {
-    return Object.entries(options.columns).map(([name, type]) => {
-      const [index, again] = indexesOf(names, name);
-      if (again !== undefined) throw repeated(name);
-      if (index !== undefined) return { name, type, index, convert: converterOf(type, options) };
-      const [folder] = indexesOf(
-        fields.map(([field]) => field),
-        name,
-      );
-      if (folder === undefined) throw new CroupierError(`${path}: columns has ${quote(name)}, but header does not.`);
-      return fromFolder(name, type, fields[folder][1]);
-    });
-  }
-  const all = new Map<string, Field>();
-  for (const [index, given] of names.slice(0, names.findLastIndex((name) => name !== "") + 1).entries()) {
-    const name = given || `_c${index}`;
-    if (all.has(name)) throw repeated(name);
-    all.set(name, { name, type: "string", index, convert: (text) => text });
-  }
-  for (const [name, text] of fields) if (!all.has(name)) all.set(name, fromFolder(name, "string", text));
-  return [...all.values()];
 }
 
 function compileLoop(fields: Field[], cellCount: number, { columns, dateFormat, nulls }: CsvOptions): FastLoop {

@@ -6,8 +6,8 @@ import type { ParquetOptions } from "../../../../shared/files/options.js";
 import { INT_COLUMNS_KEY, PLACEHOLDER_FIELD } from "../../../../shared/files/parquet-types.js";
 import type { FilePiece } from "../../../../shared/files/specs.js";
 import type { FileContext } from "../../context.js";
+import { quote } from "../../quote.js";
 import { readRange } from "../../storage/store.js";
-import { quote } from "../records.js";
 import { type Assembly, assemblyOf, type Field } from "./assembly.js";
 import { decompressorOf } from "./codecs.js";
 import { ColumnReader, type Fetch, startOfChunk } from "./column.js";
@@ -70,14 +70,14 @@ function fieldsOf(
   { path, fields = [] }: FilePiece,
   { columns }: ParquetOptions,
 ): Field[] {
-  const ints: string[] = JSON.parse(
-    metadata.key_value_metadata?.find(({ key }) => key === INT_COLUMNS_KEY)?.value ?? "[]",
+  const ints = new Set<string>(
+    JSON.parse(metadata.key_value_metadata?.find(({ key }) => key === INT_COLUMNS_KEY)?.value ?? "[]"),
   );
   const all = new Map<string, Field>();
   for (const column of schema.children) {
     const { name } = column.element;
     if (all.has(name)) throw new Error(`it has two columns named ${quote(name)}`);
-    if (name !== PLACEHOLDER_FIELD) all.set(name, { name, column, asNumber: ints.includes(name) });
+    if (name !== PLACEHOLDER_FIELD) all.set(name, { name, column, asNumber: ints.has(name) });
   }
   for (const [name, constant] of fields) if (!all.has(name)) all.set(name, { name, constant });
   if (columns && metadata.num_rows === 0n && all.size === 0) return [];

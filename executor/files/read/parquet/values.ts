@@ -5,6 +5,7 @@ import { readDataPage } from "hyparquet/src/datapage.js";
 import type { ColumnDecoder, DataPageHeader, Encoding, SchemaElement } from "hyparquet/src/types.js";
 import { asBuffer } from "../../../../shared/bytes.js";
 import { DAY_MS } from "../../../../shared/files/dates.js";
+import { quote } from "../../quote.js";
 import { parseJson } from "../json/parse.js";
 import { decodeRuns } from "./runs.js";
 
@@ -13,6 +14,7 @@ export type Values = (from: number, to: number) => ArrayLike<unknown>;
 
 const NOT_UTF8 = "a column of text is not valid UTF-8";
 
+const LATEST_TIME_MS = 8.64e15;
 const JULIAN_DAY_OF_1970 = 2_440_588;
 /** Gives the library a page with no levels in it. */
 const FLAT_PATH = [0, 1].map(() => ({ element: { repetition_type: "REQUIRED" }, children: [] }));
@@ -95,16 +97,20 @@ export function finisherOf(element: SchemaElement): ((stored: never) => unknown)
     const scale = (logical_type?.type === "DECIMAL" ? logical_type.scale : element.scale) ?? 0;
     return (stored: number | bigint | Uint8Array) => decimalText(stored, scale);
   }
-  if (kind === "DATE") return (days: number) => new Date(days * DAY_MS);
+  const dateAt = (timeMs: number) => {
+    if (Math.abs(timeMs) <= LATEST_TIME_MS) return new Date(timeMs);
+    throw new Error(`${quote(element.name)} holds a time that no Date can, such as infinity. Leave it out of columns`);
+  };
+  if (kind === "DATE") return (days: number) => dateAt(days * DAY_MS);
   if (kind?.startsWith("TIMESTAMP")) {
     const unit = logical_type?.type === "TIMESTAMP" ? logical_type.unit : kind.slice("TIMESTAMP_".length);
-    if (unit === "MILLIS") return (ms: bigint) => new Date(Number(ms));
+    if (unit === "MILLIS") return (ms: bigint) => dateAt(Number(ms));
     const perMs = unit === "MICROS" ? 1000n : 1_000_000n;
-    return (ticks: bigint) => new Date(Number((ticks < 0n ? ticks - perMs + 1n : ticks) / perMs));
+    return (ticks: bigint) => dateAt(Number((ticks < 0n ? ticks - perMs + 1n : ticks) / perMs));
   }
   if (type === "INT96") {
     return (stored: bigint) =>
-      new Date(
+      dateAt(
         (Number(stored >> 64n) - JULIAN_DAY_OF_1970) * DAY_MS + Math.floor(Number(BigInt.asIntN(64, stored)) / 1e6),
       );
   }
