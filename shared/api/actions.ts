@@ -72,7 +72,7 @@ export class Actions<T> implements AsyncIterable<T> {
   /** Combines all rows, in order, with an associative function. It is an error if there are none. */
   async reduce(fn: (a: T, b: T) => T): Promise<T> {
     const parts = await this.fold<T>("reduce", { kind: "reduce", fn: this.callback("reduce", fn) });
-    return this.some("reduce", parts).reduce((a, b) => fn(a, b));
+    return mergeAll("reduce", this.some("reduce", parts), fn);
   }
 
   /** Folds each partition into a fresh `zero()` with `add`, then joins the partitions' results with `merge`. */
@@ -82,7 +82,7 @@ export class Actions<T> implements AsyncIterable<T> {
       kind: "aggregate",
       fn: this.callbacks("aggregate", { zero, add }),
     });
-    return parts.length === 0 ? zero() : parts.reduce((a, b) => merge(a, b));
+    return parts.length === 0 ? zero() : mergeAll("aggregate", parts, merge);
   }
 
   /** The count, sum, mean, minimum, maximum and standard deviation of numbers, in one pass. */
@@ -155,4 +155,14 @@ export class Actions<T> implements AsyncIterable<T> {
       throw new CroupierError(`${name} needs a row, but ${this.node.plan.name} (${this.node.plan.site}) gave none.`);
     return rows;
   }
+}
+
+/** Joins the partitions' results in the submitter, where a promise would pass for a result. */
+function mergeAll<T>(operator: string, parts: T[], merge: (a: T, b: T) => T): T {
+  return parts.reduce((a, b) => {
+    const merged = merge(a, b);
+    if (!(merged instanceof Promise)) return merged;
+    merged.catch(() => {});
+    throw new CroupierError(`${operator} cannot await its callback's promise. Do asynchronous work in mapAsync.`);
+  });
 }
