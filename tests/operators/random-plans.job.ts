@@ -112,7 +112,7 @@ const OPERATORS = {
     "kept",
   ],
   mapAsync: (d, r) => [d.mapAsync(async (row) => row, { concurrency: 3 }), r, "kept"],
-  batch: (d, r) => [d.batch(7).flatMap((rows) => rows), r, "kept"],
+  batch: (d, r) => [d.batch(7).flatMap(Array.from), r, "kept"],
   sample: (d, r) => [d.sample(1), r, "kept"],
   zipWithIndex: (d, r, c) =>
     c.ordered

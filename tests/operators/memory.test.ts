@@ -1,0 +1,76 @@
+import { join } from "node:path";
+import { useCluster } from "../support/cluster.js";
+import { until } from "../support/processes.js";
+import { checks } from "./spilling.job.js";
+
+const cluster = useCluster({ memory: "256m" });
+const TIGHT = { "task.memoryBytes": "128k" };
+
+test.each(Object.keys(checks))("%s is right though its reducers spill", async (name) => {
+  const { value, report } = await cluster.run(join(__dirname, "spilling.job.ts"), { args: [name], set: TIGHT });
+  expect(value).toEqual({ [name]: "passed" });
+  expect(report.stages.at(-1).spilledBytes).toBeGreaterThan(0);
+});
+
+test("an error after a spill reaches the user with its line, is retried, and leaves no file", async () => {
+  const { stderr, report } = await cluster.run(
+    `(cx) => cx.range(0, 1e5, { partitions: 1 }).map((i) => {
+      if (i === 99_990) throw new Error("bad row " + i);
+    }).repartition(2).count()`,
+    { set: { ...TIGHT, "task.maxFailures": 2 } },
+  );
+  expect(report.stages).toMatchObject([{ tasks: 1, attempts: 2 }]);
+  expect(stderr).toMatch(/bad row 99990.*job-\d+\.ts:3/s);
+  await until(() => cluster.scratchFiles().length === 0);
+});
+
+test.each([
+  ["groupByKey", "rows.groupByKey().count()", /key 'hot' would take over [\d.]+ MB.*mapGroups/],
+  ["cogroup", "rows.cogroup(cx.from([])).count()", /key 'hot' would take over [\d.]+ MB.*join/],
+  ["collect", "rows.collect()", /collect \(.*\) is [\d.]+ MB or more.*for await or write/],
+])("a %s too large fails without a retry, and says what to use", async (_name, action, message) => {
+  const { status, stderr, report } = await cluster.run(
+    `(cx) => {
+      const rows = cx.range(0, 400, { partitions: 1 }).map(() => ["hot", "x".repeat(1e5)]);
+      return ${action};
+    }`,
+    { set: { "task.maxFailures": 4, "result.maxBytes": "4m" } },
+  );
+  expect(stderr).toMatch(message);
+  expect(status).toBe(1);
+  const { tasks, attempts } = report.stages.at(-1);
+  expect(attempts).toBe(tasks);
+});
+
+test("a collect that would fill the submitter's heap says so, and does not crash it", async () => {
+  const { status, stderr } = await cluster.run("(cx) => cx.range(0, 1e7).map((i) => ({ list: [i] })).collect()", {
+    env: { NODE_OPTIONS: "--max-old-space-size=200" },
+  });
+  expect(stderr).toMatch(/collect has filled the submitter's memory after \d+ rows. Use for await or write/);
+  expect(status).toBe(1);
+});
+
+test("a loop that pauses in 10 GB of rows holds its tasks back, and break stops them", async () => {
+  const { value } = await cluster.run(`import { appendFileSync, statSync } from "node:fs";
+    import { setTimeout as sleep } from "node:timers/promises";
+    import { job } from "croupier";
+    export default job(async (cx) => {
+      const rows = cx.range(0, 10_000, { partitions: 4 }).map(() => appendFileSync("made", ".") ?? "x".repeat(1e6));
+      const madeAfter = (ms) => sleep(ms).then(() => statSync("made").size);
+      let [read, paused] = [0, []];
+      for await (const _ of rows) {
+        if (++read < 100) continue;
+        do paused = [await madeAfter(0), await madeAfter(300)]; while (paused[0] < paused[1] && paused[1] < 300);
+        break;
+      }
+      const heldMB = process.memoryUsage.rss() / 1e6;
+      // This needs every slot at once, so it ends only if the loop's tasks have.
+      await cx.range(0, 2, { partitions: 2 }).forEach(async () => {
+        for (appendFileSync("met", "."); statSync("met").size < 2; ) await sleep(10);
+      });
+      return { paused: paused[1], heldMB, made: await madeAfter(0) };
+    });`);
+  expect(value.paused).toBeLessThan(300);
+  expect(value.made).toBeLessThan(400);
+  expect(value.heldMB).toBeLessThan(300);
+});
