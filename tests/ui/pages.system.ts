@@ -94,7 +94,7 @@ test("a skewed job shows its hot key as text, and the partition that holds it", 
 test("a failed job shows its message as text, with the user's line", async () => {
   await open("failing.ts", FAILING, [HOSTILE]);
   await reaches("failed");
-  expect(await page.locator(".failure > pre").innerText()).toMatch(
+  expect(await page.locator(".failure > pre:not(.source)").innerText()).toMatch(
     /<img src=x onerror=alert\(1\)>[\s\S]*failing\.ts:5/,
   );
   expect(await page.locator(".source").innerText()).toContain("if (n === 7) throw new Error(message)");

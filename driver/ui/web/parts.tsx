@@ -95,7 +95,7 @@ export interface Column<Row> {
   cell(row: Row): ComponentChildren;
 }
 
-const classOf = <Row,>({ kind = "", isMinor }: Column<Row>) => (isMinor ? `${kind} minor` : kind);
+const classOf = <Row,>({ kind, isMinor }: Column<Row>) => (isMinor ? `${kind ?? ""} minor` : kind);
 
 export function Table<Row>({
   columns,
