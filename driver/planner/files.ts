@@ -87,7 +87,10 @@ export async function prepareOutput(
 
 /** `parts` has what each partition's winning attempt staged. */
 export async function publishOutput(prepared: PreparedTarget, parts: unknown[], chores: Chores): Promise<WriteResult> {
-  const staged = await shareSchema(prepared, parts as StagedFile[][], chores);
+  const { format } = prepared.target;
+  const needsPart = parts.length === 0 && (format === "csv" || format === "parquet");
+  const written = needsPart ? await chores("stageEmptyPart", [prepared]) : parts;
+  const staged = await shareSchema(prepared, written as StagedFile[][], chores);
   const [result] = await chores("publishOutput", [{ prepared, parts: staged }]);
   return result as WriteResult;
 }

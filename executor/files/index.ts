@@ -2,6 +2,7 @@ import type { FileContext } from "./context.js";
 import { listInput } from "./read/listing.js";
 import { abortOutput, prepareOutput, publishOutput } from "./write/commit.js";
 import { conformParts } from "./write/conform.js";
+import { stageEmptyPart } from "./write/part-writer.js";
 
 export type { FileContext } from "./context.js";
 export { readSplit } from "./read/split.js";
@@ -11,6 +12,7 @@ export { openPartWriter, type PartWriter } from "./write/part-writer.js";
 export const chores: Record<string, (input: never, context: FileContext) => Promise<unknown>> = {
   listInput,
   prepareOutput,
+  stageEmptyPart,
   conformParts,
   publishOutput,
   abortOutput,

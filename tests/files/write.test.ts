@@ -130,6 +130,12 @@ describe("CSV", () => {
     expect((await read.files(folder)).map(({ bytes }) => `${bytes}`)).toEqual(bodies.map((body) => header + body));
   });
 
+  test("of no partitions still has its header", async () => {
+    const folder = newFolder();
+    expect(await write([]).csv(folder, { columns: ["a", "b"] })).toEqual({ rows: 0, files: 1 });
+    expect(await read.text(folder)).toEqual(["a,b"]);
+  });
+
   test.each(["=A1", "=\n1+1", "+SUM(1)", "-2+cmd|x", "@é(1)"])(
     "stops at the formula %j until told what to do",
     async (a) => {

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { gzipSync } from "node:zlib";
 import { GB } from "../../../shared/bytes.js";
 import { CroupierError } from "../../../shared/errors.js";
@@ -73,6 +74,11 @@ export async function openPartWriter(
     store,
     await encoderFactory(prepared.target, context, parquetType),
   );
+}
+
+/** A part with no rows, which still shows other programs the header or schema. */
+export async function stageEmptyPart(prepared: PreparedTarget, context: FileContext): Promise<StagedFile[]> {
+  return (await openPartWriter(prepared, { partition: 0, attemptId: randomUUID() }, context)).finish();
 }
 
 async function encoderFactory(
