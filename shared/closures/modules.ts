@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { types } from "node:util";
 import { runInThisContext } from "node:vm";
 import { CroupierError, codeOf } from "../errors.js";
-import { lookUp, scopesOf } from "./inspector.js";
+import { lookUp, type Scope, scopesOf } from "./inspector.js";
 import { type Callable, isObject, ownValue, textOf } from "./values.js";
 
 /** A module, then the properties that lead from its exports to a value. */
@@ -23,6 +23,8 @@ const MAX_PROPERTIES = 5000;
 export class Modules {
   private readonly native: NodeJS.Require;
   private readonly loaded = new Map<string, unknown>();
+  private readonly aliases = new Map<string, unknown>();
+  private readonly scopes = new Map<Callable, Scope[]>();
   private readonly paths = new Map<unknown, ExportPath>();
   private readonly depths = new Map<unknown, number>();
   private readonly unfindable = new WeakSet<Callable>();
@@ -94,11 +96,13 @@ export class Modules {
 
   /** Finds a function that an imported package declares beside its exports, and that may use its hidden state. */
   searchHelper(wanted: Callable): ExportPath | undefined {
-    const key = VARIABLE + String(ownValue(wanted, "name"));
-    for (const [id, exported] of key === VARIABLE ? [] : this.loaded) {
-      if (typeof exported !== "function" || this.isFromNode([id]) || follow(exported, key) !== wanted) continue;
-      this.paths.set(wanted, [id, key]);
-      return [id, key];
+    const name = String(ownValue(wanted, "name") ?? "");
+    for (const [id, exported] of name ? [...this.loaded, ...this.aliases] : []) {
+      if (typeof exported !== "function" || this.isFromNode([id])) continue;
+      if (!this.scopes.has(exported)) this.scopes.set(exported, scopesOf(exported));
+      if (lookUp(this.scopes.get(exported) ?? [], name)?.value !== wanted) continue;
+      this.paths.set(wanted, [id, VARIABLE + name]);
+      return this.paths.get(wanted);
     }
     return undefined;
   }
@@ -115,6 +119,7 @@ export class Modules {
 
   /** Says that a module which is already loaded by other means has these exports. */
   alias(id: string, exported: unknown): void {
+    this.aliases.set(id, exported);
     this.index(exported, [id], 1);
   }
 
