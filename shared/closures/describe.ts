@@ -3,7 +3,7 @@ import { THIS } from "./bundle.js";
 import type { FunctionSource } from "./compile.js";
 import { readFunction } from "./function-text.js";
 import type { Form } from "./graph.js";
-import { bindingOf, isWasmMemory, lookUp, type Scope, scopesOf } from "./inspector.js";
+import { bindingOf, isWasmMemory, lookUp, scopesOf } from "./inspector.js";
 import { PORTABLE, SUBMITTER_ONLY } from "./job-code.js";
 import type { Program } from "./program.js";
 import { type Lineage, lineageOf } from "./prototypes.js";
@@ -98,7 +98,7 @@ function describeFunction(program: Program, fn: Callable): Description {
   const { source, isMethod, free, obstacle } = readFunction(text);
   if (obstacle) throw new Refusal(obstacle, "Copy what it needs into a local variable first, and capture that.");
   const scopes = free.length > 0 ? scopesOf(fn) : [];
-  const isLogger = !position && isDebugLogger(scopes);
+  const isLogger = !position && DEBUG_LOGGER.test(text);
   const variables: string[] = [];
   const needs: unknown[] = [];
   for (const { name, line, assignedAt } of free) {
@@ -162,7 +162,7 @@ function describeWithoutText({ modules }: Program, fn: Callable): Description | 
 }
 
 /** The `debug` package's loggers assign only the time of their last line and whether they are on: no result changes. */
-const isDebugLogger = (scopes: Scope[]) => ["createDebug", "namespace"].every((name) => lookUp(scopes, name));
+const DEBUG_LOGGER = /\bcreateDebug\.formatters\[|\benableOverride (= v\b|!== null)/;
 
 function describeObject(program: Program, object: object, inPackage: boolean): Description {
   const prototypeOwner = classOf(object);

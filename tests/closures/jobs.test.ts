@@ -143,11 +143,11 @@ describe("an inline job", () => {
     writeFiles(folder, {
       "node_modules/esm/package.json": '{ "type": "module", "main": "index.js" }',
       "node_modules/esm/index.js": "let calls = 0; export const twice = (n) => { calls++; return 2 * n };",
-      "main.mjs": `import { job, runJob } from "croupier"; import { twice } from "esm"; import { sep } from "node:path"; import _ from "lodash"; const k = _.curry((a, b) => a - b)(3);
-        console.log(await runJob(job((cx) => cx.from([2]).map((n) => sep + (twice(n) + k(n))).first()), [], { driver: process.argv[2] }));`,
+      "main.mjs": `import { job, runJob } from "croupier"; import { twice } from "esm"; import { sep } from "node:path"; import _ from "lodash"; import debug from "debug"; const log = debug("app"), k = _.curry((a, b) => a - b)(3);
+        console.log(await runJob(job((cx) => cx.from([2]).map((n) => (log(n), sep + (twice(n) + k(n)))).first()), [], { driver: process.argv[2] }));`,
     });
     symlinkSync(resolve("."), join(folder, "node_modules/croupier"));
-    symlinkSync(resolve("node_modules/lodash"), join(folder, "node_modules/lodash"));
+    for (const path of ["node_modules/lodash", "node_modules/debug"]) symlinkSync(resolve(path), join(folder, path));
     expect(
       String(execFileSync(process.execPath, [join(folder, "main.mjs"), cluster.address], { env: process.env })),
     ).toBe("/5\n");
