@@ -1,9 +1,10 @@
+import { createPrivateKey, X509Certificate } from "node:crypto";
 import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { CroupierError, codeOf, messageOf, UsageError } from "../shared/errors.js";
 import { parseAddress } from "../shared/rpc/address.js";
-import { newToken, type Security } from "../shared/rpc/security.js";
+import { newToken, type Security, type Tls } from "../shared/rpc/security.js";
 
 export interface SecurityFlags {
   tokenFile?: string;
@@ -46,7 +47,23 @@ export function loadSecurity(flags: SecurityFlags, driver?: string): Security {
     key: pem(tlsKey, "--tls-key"),
     name: tlsName || (driver && parseAddress(driver).host),
   };
+  checkTls(tls);
   return { token: readToken(flags), tls: tlsCa || tlsCert || tlsKey || tlsName ? tls : undefined, trustedNetwork };
+}
+
+/** Node ignores an authority that it cannot read, and blames a bad key in OpenSSL's words. */
+function checkTls({ ca, cert, key }: Tls): void {
+  const demand = (rule: string, holds: () => unknown) => {
+    try {
+      if (holds()) return;
+    } catch {}
+    throw new UsageError(rule);
+  };
+  if (ca !== undefined) demand("--tls-ca must be a PEM certificate.", () => new X509Certificate(ca));
+  if (cert === undefined || key === undefined) return;
+  demand("--tls-cert and --tls-key must be a PEM certificate and its key, with no passphrase.", () =>
+    new X509Certificate(cert).checkPrivateKey(createPrivateKey(key)),
+  );
 }
 
 function readToken(flags: SecurityFlags): string {

@@ -71,8 +71,9 @@ export async function runExecutor(flags: ExecutorFlags): Promise<void> {
 
   // A driver that is not up yet may still have to generate the token.
   const tokenFile = tokenFileOf(flags);
-  if (tokenFile && !existsSync(tokenFile))
-    log.warn({ tokenFile }, "Waiting for the token file, as CROUPIER_TOKEN is not set");
+  if (tokenFile && !existsSync(tokenFile)) {
+    log.warn({ tokenFile }, `Waiting for the token file${flags.tokenFile ? "" : ", as CROUPIER_TOKEN is not set"}`);
+  }
   while (tokenFile && !existsSync(tokenFile)) await sleep(250);
   const security = loadSecurity(flags, flags.driver);
 

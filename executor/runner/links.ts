@@ -3,7 +3,7 @@ import { BlocksClient, BlocksService, type FetchChunk, type FetchRequest } from 
 import { DriverClient, type RowChunk } from "../../proto/generated/driver.js";
 import type { TaskDescription } from "../../proto/generated/tasks.js";
 import { codeOf } from "../../shared/errors.js";
-import { connect, upload } from "../../shared/rpc/client.js";
+import { connect, linkFault, upload } from "../../shared/rpc/client.js";
 import { pull } from "../../shared/rpc/pull.js";
 import { chunksOf } from "../../shared/rpc/streams.js";
 import type { Assignment } from "./messages.js";
@@ -31,7 +31,7 @@ export class Links {
             this.peers.delete(address);
             client.close();
           }
-          throw error;
+          throw isLinkFault ? Object.assign(error, { message: linkFault(error.message) }) : error;
         }),
     };
   }

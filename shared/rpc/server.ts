@@ -1,7 +1,6 @@
 import { createServer, type Socket } from "node:net";
-import { createSecureContext } from "node:tls";
 import { Server, ServerCredentials, ServerInterceptingCall, type ServerInterceptor, status } from "@grpc/grpc-js";
-import { messageOf, UsageError } from "../errors.js";
+import { UsageError } from "../errors.js";
 import { version } from "../installation.js";
 import { isLoopback, parseAddress } from "./address.js";
 import { LINK_OPTIONS } from "./limits.js";
@@ -52,11 +51,6 @@ export async function serve(
 function credentialsFor({ tls }: Security): ServerCredentials {
   if (!tls) return ServerCredentials.createInsecure();
   if (!tls.cert || !tls.key) throw new UsageError("Listening with TLS needs both --tls-cert and --tls-key.");
-  try {
-    createSecureContext({ cert: tls.cert, key: tls.key });
-  } catch (error) {
-    throw new UsageError(`--tls-cert and --tls-key must be a PEM certificate and its key (${messageOf(error)}).`);
-  }
   return ServerCredentials.createSsl(null, [{ cert_chain: Buffer.from(tls.cert), private_key: Buffer.from(tls.key) }]);
 }
 

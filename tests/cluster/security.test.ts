@@ -51,6 +51,11 @@ describe("a cluster on loopback", () => {
     expect(await cluster.command(["executor", "--slots", "1"], { env }).ended).toMatchObject(refused);
   });
 
+  test("tells a client with TLS that it has none", async () => {
+    const { stderr } = await cluster.command(["status", "--tls-name", "cluster.test"]).ended;
+    expect(stderr).toContain("(it does not use TLS)");
+  });
+
   test("refuses another version, naming both", async () => {
     const answer = await rawCall(cluster.address, DriverService.getStatus.path, {
       ...authorized,
@@ -151,6 +156,7 @@ describe("a cluster with TLS and a generated token", () => {
     CROUPIER_TLS_NAME: "cluster.test",
   };
   const cluster = new TestCluster({ env });
+  const IN_THE_CLEAR = { CROUPIER_TLS_CA: "", CROUPIER_TLS_CERT: "", CROUPIER_TLS_KEY: "", CROUPIER_TLS_NAME: "" };
 
   beforeAll(async () => {
     for (const name of ["cluster", "stranger"]) {
@@ -173,8 +179,9 @@ describe("a cluster with TLS and a generated token", () => {
   });
 
   test.each([
-    ["an untrusted certificate", { CROUPIER_TLS_CA: join(dir, "stranger.crt") }, /certificate/],
-    ["a certificate for another name", { CROUPIER_TLS_NAME: "other.test" }, /does not match/],
+    ["an untrusted certificate", { CROUPIER_TLS_CA: join(dir, "stranger.crt") }, /certificate.*--tls-ca/],
+    ["a certificate for another name", { CROUPIER_TLS_NAME: "other.test" }, /does not match.*--tls-name/],
+    ["to go on in the clear", IN_THE_CLEAR, /\(it hung up\).*both ends use TLS/],
   ])("a client refuses %s", async (_, env, reason) => {
     expect(await cluster.command(["status"], { env }).ended).toMatchObject({
       status: 1,
@@ -182,12 +189,14 @@ describe("a cluster with TLS and a generated token", () => {
     });
   });
 
-  test("a server refuses a key that is not its certificate's", async () => {
-    const command = cluster.command(["driver", "--listen", "127.0.0.1:0", "--tls-key", join(dir, "stranger.key")]);
-    expect(await command.ended).toMatchObject({
-      status: 2,
-      stderr: expect.stringContaining("certificate and its key"),
-    });
+  test.each([
+    ["a key that is not its certificate's", "--tls-key", "certificate and its key"],
+    ["a certificate that is none", "--tls-cert", "certificate and its key"],
+    ["an authority that is none", "--tls-ca", "--tls-ca must be a PEM certificate"],
+  ])("a server refuses %s", async (_, flag, reason) => {
+    const addresses = ["--listen", "127.0.0.1:0", "--ui", "127.0.0.1:0"];
+    const command = cluster.command(["driver", ...addresses, flag, join(dir, "stranger.key")]);
+    expect(await command.ended).toMatchObject({ status: 2, stderr: expect.stringContaining(reason) });
   });
 
   test("no server answers in the clear", async () => {
