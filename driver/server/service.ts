@@ -8,9 +8,7 @@ import type { Upload } from "./blob-store.js";
 import type { Coordinator } from "./coordinator.js";
 import { serveExecutor } from "./executor-stream.js";
 import { failureOf } from "./failures.js";
-
-/** What callbacks print is dropped while this many messages wait for a submitter that is not reading. */
-const MOST_UNREAD_OUTPUT = 1000;
+import { tellSubmitter } from "./submitter-stream.js";
 
 /** The Driver service of driver.proto. */
 export function driverService(coordinator: Coordinator): DriverServer {
@@ -45,13 +43,7 @@ export function driverService(coordinator: Coordinator): DriverServer {
     openApplication: streaming(
       (call) =>
         new Promise((_, close) => {
-          const application = coordinator.open(call.request, {
-            tell(event) {
-              if (call.writable && (event.$case !== "output" || call.writableLength < MOST_UNREAD_OUTPUT))
-                call.write({ event });
-            },
-            close,
-          });
+          const application = coordinator.open(call.request, { tell: tellSubmitter(call), close });
           call.on("cancelled", () => void coordinator.end(application));
           application.submitter.tell({ $case: "opened", value: { applicationId: application.id } });
         }),
