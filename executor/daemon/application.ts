@@ -1,4 +1,4 @@
-import { appendFileSync, mkdirSync, rmSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, rmSync } from "node:fs";
 import { readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { ApplicationDescription, BlobChunk, DriverClient, Forget } from "../../proto/generated/driver.js";
@@ -22,6 +22,7 @@ export class Application {
   readonly blocks: ShuffleBlockStore;
   readonly stages = new Map<number, StageDescription>();
   private readonly blobs = new Map<string, Promise<void>>();
+  private readonly downloaded = new Set<string>();
   private installation: Promise<void> | undefined;
   private readonly downloads = new Set<{ cancel(): void }>();
 
@@ -37,9 +38,10 @@ export class Application {
     this.blocks = new ShuffleBlockStore(this.dirs);
   }
 
-  /** Resolves when these blobs are on disk. Each is downloaded once, unless that fails. */
+  /** Resolves when these blobs are on disk. Each is downloaded once, unless that fails or its file is deleted. */
   async obtain(blobIds: Iterable<string>): Promise<void> {
     const ids = [...new Set(blobIds)].map(checked);
+    for (const id of ids) this.forgetIfDeleted(id);
     const missing = ids.filter((id) => !this.blobs.has(id));
     if (missing.length > 0) {
       const download = this.download(missing).catch((error) => {
@@ -53,6 +55,7 @@ export class Application {
 
   /** Resolves when the job's bundle is on disk, and the packages that it brought are unpacked. */
   install(): Promise<void> {
+    this.forgetIfDeleted(this.description.bundleId);
     this.installation ??= this.installPackages().catch((error) => {
       this.installation = undefined;
       throw error;
@@ -86,7 +89,15 @@ export class Application {
     await unpackPackages(shipment, this.blobDir, this.packagesDir);
   }
 
+  private forgetIfDeleted(id: string): void {
+    if (!this.downloaded.has(id) || existsSync(join(this.blobDir, id))) return;
+    this.forgetBlob(id);
+    // Whatever took the bundle will have taken the packages too.
+    if (id === this.description.bundleId) this.installation = undefined;
+  }
+
   private forgetBlob(id: string): void {
+    this.downloaded.delete(id);
     if (this.blobs.delete(id)) rmSync(join(this.blobDir, id), { force: true });
   }
 
@@ -104,6 +115,7 @@ export class Application {
         if (last) awaited.delete(blobId);
       }
       if (awaited.size > 0) throw new Error("The driver sent only some of the blobs.");
+      for (const id of blobIds) this.downloaded.add(id);
     } finally {
       this.downloads.delete(call);
       call.on("error", () => {}).cancel();

@@ -50,8 +50,8 @@ export class Executor {
     const server = await serve(listen, security, (server) => addBlockService(server, findStore), {
       introspection: longLived,
     });
-    const { host, port } = parseAddress(server.address);
-    const address = advertise ?? formatAddress(isWildcard(host) ? "" : host, port);
+    const { host, port } = parseAddress(advertise ?? server.address);
+    const address = formatAddress(isWildcard(host) ? "" : host, port || parseAddress(server.address).port);
     try {
       let lastReason = "";
       while (!this.leaving) {
@@ -100,7 +100,7 @@ export class Executor {
     this.membership = { end, askToLeave: () => (joined ? tell({ $case: "leaving", value: {} }) : end()) };
     const watchdog = new Watchdog(DRIVER_PATIENCE_SECONDS, () => end({ code: status.DEADLINE_EXCEEDED }));
     const heartbeats = setInterval(() => {
-      pool.enforceMemory();
+      pool.inspect();
       if (joined) tell({ $case: "heartbeat", value: { ...diskSpace(scratchDirs), running: workload.progress() } });
     }, HEARTBEAT_MS);
 

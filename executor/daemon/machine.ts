@@ -49,6 +49,11 @@ export function sizeExecutor(
   return { slots, memoryBytes: given.memoryBytes ?? Math.min(available, slots * DEFAULT_SLOT_BYTES) };
 }
 
+/** Whether a signal has stopped the process. False where the system does not say. */
+export function isStopped(pid: number | undefined): boolean {
+  return /^State:\s*T/m.test(readOrEmpty(`/proc/${pid}/status`));
+}
+
 /** The memory that is a process's own, without shared code or cached files. 0 where the system does not say. */
 export function privateBytes(pid: number | undefined): number {
   return Number(/^RssAnon:\s*(\d+)/m.exec(readOrEmpty(`/proc/${pid}/status`))?.[1] ?? 0) * KB;

@@ -25,6 +25,11 @@ export class PackageCache {
     const size = this.sizes.get(id);
     if (size === undefined) return false;
     this.sizes.delete(id);
+    // Cleaners of temporary folders delete old files under a long-lived executor.
+    if (!existsSync(join(this.dir, id))) {
+      this.bytes -= size;
+      return false;
+    }
     this.sizes.set(id, size);
     if (!existsSync(join(blobDir, id))) linkSync(join(this.dir, id), join(blobDir, id));
     return true;
@@ -39,7 +44,7 @@ export class PackageCache {
     this.bytes += size;
     for (const [oldest, oldestSize] of this.sizes) {
       if (this.bytes <= CACHE_BYTES) break;
-      rmSync(join(this.dir, oldest));
+      rmSync(join(this.dir, oldest), { force: true });
       this.sizes.delete(oldest);
       this.bytes -= oldestSize;
     }

@@ -80,19 +80,25 @@ export class RunnerPool {
     await Promise.all(runners.map((runner) => runner.gone));
   }
 
+  /** Call every second. */
+  inspect(): void {
+    for (const runner of this.runners) runner.killIfFrozen();
+    this.enforceMemory();
+  }
+
+  async close(): Promise<void> {
+    for (const runner of this.runners) runner.retire();
+    await Promise.all([...this.runners].map((runner) => runner.gone));
+  }
+
   /** Heap limits do not cover buffers or native code, so the largest runner goes if the whole tree is too big. */
-  enforceMemory(): void {
+  private enforceMemory(): void {
     const sizes = [...this.runners].map((runner) => ({ runner, bytes: privateBytes(runner.pid) }));
     const total = sizes.reduce((sum, { bytes }) => sum + bytes, privateBytes(process.pid));
     const limit = this.options.memory.memoryBytes;
     if (total <= limit) return;
     const [largest] = sizes.sort((a, b) => b.bytes - a.bytes);
     largest?.runner.kill(outOfMemory(`it held ${formatBytes(largest.bytes)} of its executor's ${formatBytes(limit)}`));
-  }
-
-  async close(): Promise<void> {
-    for (const runner of this.runners) runner.retire();
-    await Promise.all([...this.runners].map((runner) => runner.gone));
   }
 
   private dismissWithdrawn(): void {

@@ -11,12 +11,14 @@ import { ended, type Reaper, startChild } from "../../shared/process/children.js
 import { type Assignment, type FromRunner, failedReport, machineTimeMs, type ToRunner } from "../runner/messages.js";
 import { limitRate } from "../runner/output.js";
 import type { Application } from "./application.js";
+import { isStopped } from "./machine.js";
 
 /** How long a batch may go on starting tasks. */
 const BATCH_MS = 25;
 const REST_MS = 1000;
 /** For `perWorker` resources to close. */
 const DISPOSE_MS = 5000;
+const FROZEN_SECONDS = 10;
 const OUT_OF_MEMORY =
   /Last few GCs|out of memory|Allocation failed|Fatal JavaScript invalid size|Fatal javascript OOM/i;
 
@@ -51,6 +53,7 @@ export class Runner {
   private readonly stages = new Map<number, StageDescription>();
   private latest: Work | undefined;
   private temporaryDir: string | undefined;
+  private stoppedSeconds = 0;
   private timer: NodeJS.Timeout | undefined;
   private cause: { kind: FailureKind; message: string } | undefined;
 
@@ -126,6 +129,13 @@ export class Runner {
     this.state = "ending";
     this.cause ??= cause;
     this.child.kill("SIGKILL");
+  }
+
+  /** Call every second. Silence cannot tell a frozen runner from a busy one, so this asks the system. */
+  killIfFrozen(): void {
+    this.stoppedSeconds = isStopped(this.pid) ? this.stoppedSeconds + 1 : 0;
+    if (this.stoppedSeconds < FROZEN_SECONDS) return;
+    this.kill({ kind: FailureKind.CRASH, message: `The worker was frozen by a signal for ${FROZEN_SECONDS} s.` });
   }
 
   private receive(message: FromRunner): void {

@@ -10,6 +10,7 @@ import { FailureKind, type TaskDescription, type TaskReport } from "../../proto/
 import { MB } from "../../shared/bytes.js";
 import { codeOf, messageOf } from "../../shared/errors.js";
 import type { Logger } from "../../shared/log.js";
+import { explainRpcError } from "../../shared/rpc/client.js";
 import { failedReport } from "../runner/messages.js";
 import { Application } from "./application.js";
 import { PackageCache } from "./packages.js";
@@ -146,7 +147,8 @@ export class Workload implements Employer {
       await Promise.all([application.obtain(blobIds), application.install()]);
     } catch (error) {
       const kind = codeOf(error) === "ENOSPC" ? FailureKind.DISK_FULL : FailureKind.ERROR;
-      const message = `The executor could not download the task's code and data: ${messageOf(error)}`;
+      const reason = explainRpcError(error, "the driver").message;
+      const message = `The executor could not download the task's code and data: ${reason}`;
       for (const work of works)
         this.finished(work, failedReport(work.task, work.withdrawn ? FailureKind.KILLED : kind, message));
       return;

@@ -1,4 +1,4 @@
-import { readdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type ClusterOptions, TestCluster } from "../support/cluster.js";
@@ -40,6 +40,48 @@ story(
     expect((await cluster.status()).executors).toMatchObject([{ executorId: cluster.executors[0].id }]);
   },
 );
+
+story("a worker that is frozen on its own costs one attempt", { executors: 1 }, async (cluster) => {
+  const job = cluster.submit(GATED, { set: { "task.maxFailures": 2 } });
+  await job.printed(/at the gate/);
+  process.kill(cluster.executors[0].runnerPids()[0], "SIGSTOP");
+  openGate(cluster);
+  expect(await job.result).toMatchObject({ value: 100, stderr: expect.stringContaining("frozen by a signal") });
+});
+
+story(
+  "an executor whose scratch was cleaned away fetches a job's packages again",
+  { executors: 1 },
+  async (cluster) => {
+    const folder = join(cluster.dir, "node_modules/double");
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(join(folder, "package.json"), `{ "name": "double", "version": "1.0.0" }`);
+    writeFileSync(join(folder, "index.js"), "exports.double = (n) => 2 * n;");
+    const job = `import { job } from "croupier"; import { double } from "double";
+    export default job((cx) => cx.range(1, 3).map((n) => double(n)).collect());`;
+    expect((await cluster.run(job)).value).toEqual([2, 4]);
+    await until(() => cluster.scratchFiles().length === 1);
+    rmSync(cluster.executors[0].scratch, { recursive: true });
+    expect((await cluster.run(job)).value).toEqual([2, 4]);
+  },
+);
+
+story("a job outlasts the loss of its only executor's scratch and worker", { executors: 1 }, async (cluster) => {
+  const job = cluster.submit(GATED, { set: { "task.maxFailures": 2 } });
+  await job.printed(/at the gate/);
+  const [executor] = cluster.executors;
+  rmSync(executor.scratch, { recursive: true });
+  process.kill(executor.runnerPids()[0], "SIGKILL");
+  await job.printed(/at the gate.*at the gate/s);
+  openGate(cluster);
+  expect((await job.result).value).toBe(100);
+});
+
+story("an executor that advertises port 0 is reached at the port that it chose", { executors: 1 }, async (cluster) => {
+  const { address } = await cluster.addExecutor({ args: ["--advertise", "localhost:0"] }).joined();
+  expect(address).toMatch(/^localhost:[1-9]/);
+  expect(await cluster.command(["health", "--listen", address]).ended).toMatchObject({ status: 0 });
+});
 
 story("an executor that starts ten seconds before its driver waits, and joins", { executors: 0 }, async (cluster) => {
   await cluster.driver.kill("SIGTERM");
