@@ -5,7 +5,7 @@ import { formatAddress, isWildcard, parseAddress } from "../../shared/rpc/addres
 import type { Coordinator } from "./coordinator.js";
 import { failureOf } from "./failures.js";
 
-const MOST_SLOTS = 4096;
+const MOST_SLOTS = 1024;
 
 type Call = ServerDuplexStream<ExecutorMessage, ExecutorCommand>;
 
