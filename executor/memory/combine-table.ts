@@ -1,9 +1,9 @@
 import { hash } from "node:crypto";
 import type { Bytes } from "../../shared/rows/bytes.js";
 import { Cursor, type RecordReader, type RecordWriter } from "../../shared/rows/records.js";
-import { Tag } from "../../shared/rows/value-writer.js";
 import { unawaited } from "../operators/callback-errors.js";
 import { heapBytes } from "./heap-size.js";
+import { KeyBatch } from "./key-batch.js";
 import { ENTRY_WORDS, KeyTable } from "./key-table.js";
 import type { TaskMemory } from "./task-memory.js";
 
@@ -30,12 +30,10 @@ const numberAt = (id: number) => (ENTRY_WORDS / 2) * id + 2;
 
 type Loop = (
   table: CombineTable,
-  keys: KeyTable,
+  batch: KeyBatch,
+  ids: Int32Array,
   numbers: Float64Array,
-  view: DataView,
-  count: number,
-  add: unknown,
-  isOwnStart: boolean,
+  combining: Combining,
 ) => void;
 const loops = new Map<string, Loop>();
 
@@ -43,15 +41,12 @@ const loops = new Map<string, Loop>();
 function loopFor(add: Combining["add"]): Loop {
   const identity = hash("sha1", String(add));
   if (!loops.has(identity)) {
-    const source = `/* ${identity} */ return function combine(table, { ids, starts, valueStarts }, numbers, view, count, add, isOwnStart) {
-      for (let i = 0; i < count; i++) {
-        const id = ids[i], at = valueStarts[i], tag = view.getUint8(at);
+    const source = `/* ${identity} */ return function combine(table, { numbers: values, count }, ids, numbers, { create, add }) {
+      for (let row = 0; row < count; row++) {
+        const id = ids[row], value = values[row];
         const slot = ${numberAt(1) - numberAt(0)} * Math.abs(id) + ${numberAt(0)};
-        let value = NaN;
-        if (tag === ${Tag.Int32}) value = view.getInt32(at + 1, true);
-        else if (tag === ${Tag.Float64}) value = view.getFloat64(at + 1, true);
-        if (id < 0) numbers[slot] = isOwnStart ? value : NaN;
-        else if (value !== value || numbers[slot] !== numbers[slot]) table.addAny(id, starts[i], add);
+        if (id < 0) numbers[slot] = create ? NaN : value;
+        else if (value !== value || numbers[slot] !== numbers[slot]) table.addAny(id, row, add);
         else {
           const result = add(numbers[slot], value);
           if (typeof result === "number" && result === result) numbers[slot] = result;
@@ -66,13 +61,14 @@ function loopFor(add: Combining["add"]): Loop {
 
 /** An accumulator for each key. A key seen once stays encoded, and numbers stay off the heap. */
 export class CombineTable {
+  /** Pairs may be put here, and then `absorb`ed. */
+  readonly batch: KeyBatch;
   /** A view of the keys' entries. NaN means that the accumulator is in `held`, or else is still the key's first record. */
   private numbers = new Float64Array(0);
   private held: (Held | undefined)[] = [];
   private heldBytes = 0;
   private readonly reader: RecordReader;
   private readonly storedReader: RecordReader;
-  private readonly record = new Cursor();
   private readonly stored = new Cursor();
   private readonly writer: RecordWriter;
   private readonly loop: Loop;
@@ -82,6 +78,7 @@ export class CombineTable {
     memory: TaskMemory,
     private readonly keys = new KeyTable(),
   ) {
+    this.batch = new KeyBatch(memory);
     this.reader = memory.codec.reader({ rowsAreHeld: true });
     this.storedReader = memory.codec.reader({ rowsAreHeld: true });
     this.writer = memory.codec.writer();
@@ -97,26 +94,35 @@ export class CombineTable {
     return this.keys.bytes + this.heldBytes;
   }
 
-  /** Returns how many records the batch has. */
-  insert(batch: Bytes): number {
-    const { keys, reader } = this;
-    const { create, add } = this.combining;
-    const count = keys.insert(batch);
-    if (!add) return count;
+  /** Returns how many records there are. */
+  insert(records: Bytes): number {
+    let rows = 0;
+    for (let at = 0; at < records.length; rows += this.absorb()) at = this.batch.load(records, at);
+    return rows;
+  }
+
+  /** Empties `batch` into the table, and returns how many rows it had. */
+  absorb(): number {
+    const { keys, batch, combining } = this;
+    const { count } = batch;
+    keys.insert(batch);
     if (this.numbers.buffer !== keys.entries.buffer) this.numbers = new Float64Array(keys.entries.buffer);
-    this.record.open(batch);
-    reader.open(batch);
-    this.loop(this, keys, this.numbers, batch.view, count, add, create === undefined);
+    this.reader.open(batch.record.batch);
+    if (combining.add) this.loop(this, batch, keys.ids, this.numbers, combining);
+    batch.clear();
     return count;
   }
 
-  addAny(id: number, start: number, add: NonNullable<Combining["add"]>): void {
-    const { record } = this;
+  addAny(id: number, row: number, add: NonNullable<Combining["add"]>): void {
     const number = this.numbers[numberAt(id)];
-    record.seek(start);
-    const result = add(Number.isNaN(number) ? this.accumulator(id) : number, this.reader.value(record));
+    const given = this.batch.numbers[row];
+    const record = Number.isNaN(given) ? this.batch.recordOf(row) : undefined;
+    const result = add(
+      Number.isNaN(number) ? this.accumulator(id) : number,
+      record ? this.reader.value(record) : given,
+    );
     if (typeof result === "number" && !Number.isNaN(result)) this.numbers[numberAt(id)] = result;
-    else this.keep(id, result, record.end - record.valueAt);
+    else this.keep(id, result, record ? record.end - record.valueAt : 8);
   }
 
   /** The accumulator of a key whose slot in `numbers` is NaN. */

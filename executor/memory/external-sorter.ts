@@ -1,10 +1,15 @@
 import { BATCH_BYTES, Bytes } from "../../shared/rows/bytes.js";
+import { compareBytes } from "../../shared/rows/keys.js";
 import { Cursor } from "../../shared/rows/records.js";
 import { mergeRuns } from "./merge.js";
 import { PointerArray } from "./pointer-array.js";
 import { RowStore } from "./row-store.js";
 import { SpillFile } from "./spill-file.js";
-import { dropped, type TaskMemory } from "./task-memory.js";
+import type { TaskMemory } from "./task-memory.js";
+
+const CHUNK_RECORDS = 1024;
+const MOST_REACH_BYTES = 112;
+const MOST_SHARED_BYTES = 256;
 
 /** A stable sort of records by their key's bytes, which spills sorted runs and merges them. */
 export class ExternalSorter {
@@ -15,13 +20,13 @@ export class ExternalSorter {
   constructor(private readonly memory: TaskMemory) {
     memory.atEnd(() => {
       this.store.clear();
-      dropped(this.pointers.capacityBytes);
+      this.pointers.clear();
     });
   }
 
   add(batch: Bytes): void {
     const { store, pointers } = this;
-    store.addAll(batch, (record, address) => pointers.push(wordOf(record, 0), address));
+    store.addAll(batch, (_, address) => pointers.push(0, address));
     if (store.bytes + pointers.bytes > this.memory.budgetBytes) this.spill();
   }
 
@@ -44,34 +49,58 @@ export class ExternalSorter {
     if (this.pointers.length > 0) this.runs.push(new SpillFile(this.memory).spill(this.sortInMemory()));
   }
 
+  /** Sorts by four bytes of each key, and then settles ties a chunk at a time, while its records are in cache. */
   private *sortInMemory(): Generator<Bytes> {
     const { store, pointers } = this;
-    this.sortPointers();
-    yield* store.gather(pointers.addresses, 0, pointers.length, new Bytes());
+    const { addresses, length } = pointers;
+    const out = new Bytes();
+    const reach = Math.min(MOST_REACH_BYTES, Math.floor(store.bytes / length));
+    const depth = this.sharedBytes();
+    const differ = length > 1 && this.loadWords(0, length, depth);
+    if (differ) pointers.sort(0, length);
+    for (let start = 0, end = 0; start < length; start = end) {
+      end = differ ? pointers.runEnd(Math.min(length, start + CHUNK_RECORDS) - 1, length) : length;
+      store.prefetch(addresses, start, Math.min(end, start + 2 * CHUNK_RECORDS), reach);
+      if (differ) this.settleTies(start, end, depth);
+      yield* store.gather(addresses, start, end, out);
+    }
     store.clear();
     pointers.length = 0;
   }
 
-  /** Sorts by each key's first four bytes, then each run of ties by the next four, and so on. */
-  private sortPointers(): void {
-    const { pointers } = this;
+  /** How many bytes all keys begin with alike. */
+  private sharedBytes(): number {
+    const { addresses, length } = this.pointers;
+    if (length === 0) return 0;
+    const first = this.store.seek(new Cursor(), addresses[0]);
     const record = new Cursor();
-    const pending = [0, pointers.length, 0];
+    let shared = Math.min(first.valueAt - first.keyAt, MOST_SHARED_BYTES);
+    for (let i = 1; i < length && shared > 0; i++) {
+      const { batch, keyAt } = this.store.seek(record, addresses[i]);
+      while (shared > 0 && compareBytes(first.batch.view, first.keyAt, batch.view, keyAt, shared) !== 0) shared--;
+    }
+    return shared;
+  }
+
+  /** Sorts each run of equal words by the next four bytes, and so on. */
+  private settleTies(from: number, to: number, sortedDepth: number): void {
+    const { pointers } = this;
+    const pending = [from, to, sortedDepth];
     while (pending.length > 0) {
-      const depth = pending.pop() as number;
+      const depth = (pending.pop() as number) + 4;
       const end = pending.pop() as number;
-      const start = pending.pop() as number;
-      if (depth > 0 && !this.loadWords(record, start, end, depth)) continue;
-      pointers.sort(start, end);
-      for (let at = start, runEnd = 0; at < end; at = runEnd) {
-        runEnd = pointers.runEnd(at, end);
-        if (runEnd - at > 1) pending.push(at, runEnd, depth + 4);
+      for (let start = pending.pop() as number, runEnd = 0; start < end; start = runEnd) {
+        runEnd = pointers.runEnd(start, end);
+        if (runEnd - start === 1 || !this.loadWords(start, runEnd, depth)) continue;
+        pointers.sort(start, runEnd);
+        pending.push(start, runEnd, depth);
       }
     }
   }
 
   /** False if the keys have ended. No key begins another, so if one of these has ended, they are all equal. */
-  private loadWords(record: Cursor, start: number, end: number, depth: number): boolean {
+  private loadWords(start: number, end: number, depth: number): boolean {
+    const record = new Cursor();
     const { words, addresses } = this.pointers;
     this.store.seek(record, addresses[start]);
     if (record.valueAt - record.keyAt <= depth) return false;

@@ -1,19 +1,12 @@
-import type { Bytes } from "../../shared/rows/bytes.js";
-import { hashKey } from "../../shared/rows/keys.js";
 import { Cursor } from "../../shared/rows/records.js";
+import { BATCH_KEYS, type KeyBatch, LONG_KEY } from "./key-batch.js";
+import { giveInts, grown, NO_INTS, takeInts } from "./pool.js";
 import { RowStore } from "./row-store.js";
-import { dropped, grown } from "./task-memory.js";
 
 export const ENTRY_WORDS = 6;
-const INLINE_BYTES = 12;
-/** No key starts with this word. It marks a long key, whose other two words are its length and hash. */
-const LONG_KEY = -1;
-const FIRST_SLOTS = 1024;
-/** For each length of key, what to keep of its three words. */
-const MASKS = Int32Array.from({ length: (INLINE_BYTES + 1) * 4 }, (_, i) => {
-  const bytes = Math.max(0, (i >> 2) - (i & 3) * 4);
-  return bytes >= 4 ? -1 : (1 << (bytes * 8)) - 1;
-});
+/** Shared, as they are used only within one call. */
+const misses = new Int32Array(BATCH_KEYS + 1);
+const addresses = new Int32Array(BATCH_KEYS);
 
 /**
  * Numbers the distinct keys from 1, and keeps the first record of each. Combine, distinct and join all use it.
@@ -22,23 +15,15 @@ const MASKS = Int32Array.from({ length: (INLINE_BYTES + 1) * 4 }, (_, i) => {
 export class KeyTable {
   readonly store = new RowStore();
   size = 0;
-  /** For each record of the last batch: its key's id. A new key gives `-id` from `insert`, and 0 from `find`. */
-  ids = new Int32Array(0);
-  /** For each record of the last batch: where it starts, and where its value does. */
-  starts = new Int32Array(0);
-  valueStarts = new Int32Array(0);
-  addresses = new Int32Array(0);
-  private hasLongKeys = false;
-  /** Ids, placed by hash. Nothing else is here, so that as much as possible of it stays in cache. */
-  private slots = new Int32Array(FIRST_SLOTS);
+  /** For each row of the last batch: its key's id. A new key gives `-id` from `insert`, and 0 from `find`. */
+  ids = NO_INTS;
   /**
    * By id: three words that identify the key, its record's address, and two words for the table's user, which so
    * arrive in cache with the key. Common keys come first, and so lie together.
    */
-  entries = new Int32Array(ENTRY_WORDS);
-  /** For each record of the batch: its three words, then its hash. */
-  private probes = new Int32Array(0);
-  private readonly record = new Cursor();
+  entries = NO_INTS;
+  /** Ids, placed by hash. Nothing else is here, so that as much as possible of it stays in cache. */
+  private slots = NO_INTS;
   private readonly stored = new Cursor();
 
   /** `hashMask` is narrowed only to test collisions. */
@@ -54,162 +39,132 @@ export class KeyTable {
     return this.entries[ENTRY_WORDS * id + 3];
   }
 
-  /** Fills `ids`, and returns how many records the batch has. */
-  insert(batch: Bytes): number {
-    const count = this.prepare(batch);
-    if (2 * (this.size + count) > this.slots.length) this.grow(2 * (this.size + count));
-    this.entries = grown(this.entries, ENTRY_WORDS * (this.size + count + 1));
-    this.probe(count, true);
-    return count;
+  insert(batch: KeyBatch): void {
+    this.makeRoom(this.size + batch.count);
+    this.probe(batch, true);
   }
 
-  find(batch: Bytes): number {
-    const count = this.prepare(batch);
-    this.probe(count, false);
-    return count;
+  find(batch: KeyBatch): void {
+    this.makeRoom(this.size);
+    this.probe(batch, false);
+  }
+
+  /** Gives the address of each key's first record for the last batch, and starts loading those records. */
+  prefetchRecords(count: number, into: Int32Array): void {
+    const { ids, entries } = this;
+    for (let i = 0; i < count; i++) into[i] = entries[ENTRY_WORDS * ids[i] + 3];
+    if (this.size > 0) this.store.prefetch(into, 0, count);
   }
 
   clear(): void {
-    dropped(this.slots.byteLength + this.entries.byteLength);
-    this.slots = new Int32Array(FIRST_SLOTS);
-    this.entries = new Int32Array(ENTRY_WORDS);
+    this.slots = giveInts(this.slots);
+    this.entries = giveInts(this.entries);
+    this.ids = giveInts(this.ids);
     this.store.clear();
     this.size = 0;
   }
 
-  private prepare(batch: Bytes): number {
-    // A record takes at least four bytes, and a batch passes its usual size only by one large record.
-    const most = Math.min(batch.length >> 2, 1 << 16);
-    this.probes = grown(this.probes, 4 * most);
-    this.starts = grown(this.starts, most);
-    this.valueStarts = grown(this.valueStarts, most);
-    this.ids = grown(this.ids, most);
-    this.addresses = grown(this.addresses, most);
-    this.hasLongKeys = false;
-    this.record.open(batch);
-    const { probes, starts, valueStarts, hashMask } = this;
-    const { view } = batch;
-    const masks = MASKS;
-    let count = 0;
-    for (const record = new Cursor().open(batch); record.next(); count++) {
-      const { keyAt, valueAt } = record;
-      const length = valueAt - keyAt;
-      let first = LONG_KEY;
-      let second = length;
-      let third = 0;
-      if (length <= INLINE_BYTES) {
-        first = view.getInt32(keyAt, true) & masks[length << 2];
-        second = view.getInt32(keyAt + 4, true) & masks[(length << 2) | 1];
-        third = view.getInt32(keyAt + 8, true) & masks[(length << 2) | 2];
-      } else {
-        third = hashKey(view, keyAt, valueAt, 1);
-        this.hasLongKeys = true;
-      }
-      const at = count << 2;
-      probes[at] = first;
-      probes[at | 1] = second;
-      probes[at | 2] = third;
-      probes[at | 3] = hashWords(first, second, third) & hashMask;
-      starts[count] = record.start;
-      valueStarts[count] = valueAt;
-    }
-    return count;
+  private makeRoom(keys: number): void {
+    this.ids = grown(this.ids, BATCH_KEYS);
+    // Entry 0 is all zeros, which no key is.
+    this.entries = grown(this.entries, ENTRY_WORDS * (keys + 1)).fill(0, 0, ENTRY_WORDS);
+    if (2 * keys >= this.slots.length) this.rehash(2 * keys + 1);
   }
 
   // Each pass is a function of its own. V8 compiles a long loop while it runs, and would botch any that follows it.
-  private probe(count: number, insert: boolean): void {
-    this.readSlots(count);
-    this.checkEntries(count);
-    if (this.hasLongKeys) this.checkLongKeys(count);
-    this.searchRest(count, insert);
+  private probe(batch: KeyBatch, insert: boolean): void {
+    this.hash(batch);
+    this.readSlots(batch.count);
+    const missed = this.checkEntries(batch);
+    if (batch.hasLongKeys) this.checkLongKeys(batch, insert);
+    this.searchMisses(batch, missed, insert);
+  }
+
+  private hash({ words, count }: KeyBatch): void {
+    const { ids } = this;
+    const mask = (this.slots.length - 1) & this.hashMask;
+    for (let i = 0; i < count; i++) ids[i] = hashWords(words[i << 2], words[(i << 2) | 1], words[(i << 2) | 2]) & mask;
   }
 
   private readSlots(count: number): void {
-    const { slots, probes, ids } = this;
-    const mask = slots.length - 1;
-    for (let i = 0; i < count; i++) ids[i] = slots[probes[(i << 2) | 3] & mask];
+    const { slots, ids } = this;
+    for (let i = 0; i < count; i++) ids[i] = slots[ids[i]];
   }
 
-  /** Most keys are in the slot that they hash to. Entry 0 is all zeros, which no key is. */
-  private checkEntries(count: number): void {
-    const { entries, probes, ids } = this;
+  /** Most keys are in the slot that they hash to. Lists the others, and returns how many they are. */
+  private checkEntries({ words, count }: KeyBatch): number {
+    const { entries, ids } = this;
+    let missed = 0;
     for (let i = 0; i < count; i++) {
-      const entry = ids[i] * ENTRY_WORDS;
-      const probe = i << 2;
+      const entry = Math.imul(ids[i], ENTRY_WORDS);
       const differs =
-        (entries[entry] ^ probes[probe]) |
-        (entries[entry + 1] ^ probes[probe | 1]) |
-        (entries[entry + 2] ^ probes[probe | 2]);
-      // Zero unless they are equal, with no branch to mispredict.
-      ids[i] &= (Math.clz32(differs) << 26) >> 31;
+        (entries[entry] ^ words[i << 2]) |
+        (entries[entry | 1] ^ words[(i << 2) | 1]) |
+        (entries[(entry + 2) | 0] ^ words[(i << 2) | 2]);
+      // No branch to mispredict.
+      misses[missed] = i;
+      missed = (missed + ((differs | (0 - differs)) >>> 31)) | 0;
     }
+    misses[missed] = count;
+    return missed;
   }
 
   /** A long key's entry only suggests a match, which its stored bytes must confirm. */
-  private checkLongKeys(count: number): void {
-    const { probes, ids } = this;
-    if (this.size > 0) this.prefetchRecords(count);
-    for (let i = 0; i < count; i++)
-      if (probes[i << 2] === LONG_KEY && ids[i] !== 0 && !this.hasKey(i, ids[i])) ids[i] = 0;
-  }
-
-  /** Fills `addresses` for the last batch, and starts loading those records. */
-  prefetchRecords(count: number): void {
-    const { ids, addresses } = this;
-    for (let i = 0; i < count; i++) addresses[i] = this.addressOf(ids[i]);
-    this.store.prefetch(addresses, 0, count);
-  }
-
-  private searchRest(count: number, insert: boolean): void {
+  private checkLongKeys(batch: KeyBatch, insert: boolean): void {
     const { ids } = this;
-    for (let i = 0; i < count; i++) if (ids[i] === 0) ids[i] = this.search(i, insert);
+    this.prefetchRecords(batch.count, addresses);
+    for (let i = 0, miss = 0; i < batch.count; i++) {
+      if (misses[miss] === i) miss++;
+      else if (batch.words[i << 2] === LONG_KEY && !this.hasKey(batch, i, ids[i]))
+        ids[i] = this.search(batch, i, insert);
+    }
   }
 
-  private search(index: number, insert: boolean): number {
-    const { slots, entries, probes } = this;
+  private searchMisses(batch: KeyBatch, missed: number, insert: boolean): void {
+    const { ids } = this;
+    for (let i = 0; i < missed; i++) ids[misses[i]] = this.search(batch, misses[i], insert);
+  }
+
+  private search(batch: KeyBatch, row: number, insert: boolean): number {
+    const { slots, entries } = this;
     const mask = slots.length - 1;
-    const first = probes[index << 2];
-    const second = probes[(index << 2) | 1];
-    const third = probes[(index << 2) | 2];
-    let at = probes[(index << 2) | 3] & mask;
+    const first = batch.words[row << 2];
+    const second = batch.words[(row << 2) | 1];
+    const third = batch.words[(row << 2) | 2];
+    let at = hashWords(first, second, third) & this.hashMask & mask;
     for (let id = slots[at]; id !== 0; id = slots[at]) {
-      const differs =
-        (entries[id * ENTRY_WORDS] ^ first) |
-        (entries[id * ENTRY_WORDS + 1] ^ second) |
-        (entries[id * ENTRY_WORDS + 2] ^ third);
-      if (differs === 0 && (first !== LONG_KEY || this.hasKey(index, id))) return id;
+      const entry = id * ENTRY_WORDS;
+      const differs = (entries[entry] ^ first) | (entries[entry + 1] ^ second) | (entries[entry + 2] ^ third);
+      if (differs === 0 && (first !== LONG_KEY || this.hasKey(batch, row, id))) return id;
       at = (at + 1) & mask;
     }
     if (!insert) return 0;
     const id = ++this.size;
+    const entry = id * ENTRY_WORDS;
     slots[at] = id;
-    this.record.seek(this.starts[index]);
-    entries[id * ENTRY_WORDS] = first;
-    entries[id * ENTRY_WORDS + 1] = second;
-    entries[id * ENTRY_WORDS + 2] = third;
-    entries[id * ENTRY_WORDS + 3] = this.store.add(this.record);
+    entries[entry] = first;
+    entries[entry + 1] = second;
+    entries[entry + 2] = third;
+    entries[entry + 3] = this.store.add(batch.recordOf(row));
+    entries[entry + 4] = 0;
     return -id;
   }
 
-  private hasKey(index: number, id: number): boolean {
-    this.record.seek(this.starts[index]);
-    return this.record.compareKey(this.store.seek(this.stored, this.addressOf(id))) === 0;
+  private hasKey(batch: KeyBatch, row: number, id: number): boolean {
+    return batch.recordOf(row).compareKey(this.store.seek(this.stored, this.addressOf(id))) === 0;
   }
 
-  private grow(atLeast: number): void {
-    dropped(this.slots.byteLength);
+  private rehash(atLeast: number): void {
     const { entries, size, hashMask } = this;
-    const slots = new Int32Array(2 ** Math.ceil(Math.log2(atLeast)));
+    giveInts(this.slots);
+    const slots = takeInts(atLeast).fill(0);
     const mask = slots.length - 1;
-    for (let id = 1; id <= size; id++) {
-      let at =
-        hashWords(entries[id * ENTRY_WORDS], entries[id * ENTRY_WORDS + 1], entries[id * ENTRY_WORDS + 2]) &
-        hashMask &
-        mask;
+    this.slots = slots;
+    for (let id = 1, entry = ENTRY_WORDS; id <= size; id++, entry += ENTRY_WORDS) {
+      let at = hashWords(entries[entry], entries[entry + 1], entries[entry + 2]) & hashMask & mask;
       while (slots[at] !== 0) at = (at + 1) & mask;
       slots[at] = id;
     }
-    this.slots = slots;
   }
 }
 

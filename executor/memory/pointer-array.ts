@@ -1,23 +1,27 @@
-import { grown } from "./task-memory.js";
+import { giveInts, grown, NO_INTS } from "./pool.js";
 
 const DIGIT_BITS = 11;
 const counts = new Int32Array(1 << DIGIT_BITS);
 
 /** Addresses of records, each with a 32-bit word to sort it by. */
 export class PointerArray {
-  words = new Int32Array(16);
-  addresses = new Int32Array(16);
+  words = NO_INTS;
+  addresses = NO_INTS;
   length = 0;
-  private spareWords = new Int32Array(0);
-  private spareAddresses = new Int32Array(0);
+  private spareWords = NO_INTS;
+  private spareAddresses = NO_INTS;
 
   /** With the room that sorting takes, and that growing by doubling leaves. */
   get bytes(): number {
     return this.length * 24;
   }
 
-  get capacityBytes(): number {
-    return 2 * (this.words.byteLength + this.spareWords.byteLength);
+  clear(): void {
+    this.words = giveInts(this.words);
+    this.addresses = giveInts(this.addresses);
+    this.spareWords = giveInts(this.spareWords);
+    this.spareAddresses = giveInts(this.spareAddresses);
+    this.length = 0;
   }
 
   push(word: number, address: number): void {

@@ -1,6 +1,6 @@
-import { BATCH_BYTES, Bytes } from "../../shared/rows/bytes.js";
+import { BATCH_BYTES, Bytes, copy } from "../../shared/rows/bytes.js";
 import { Cursor } from "../../shared/rows/records.js";
-import { givePage, PAGE_BYTES, takePage } from "./task-memory.js";
+import { givePage, PAGE_BYTES, takePage } from "./pool.js";
 
 const NO_PAGE = new Bytes(0);
 
@@ -20,8 +20,9 @@ export class RowStore {
   add(record: Cursor): number {
     const { batch, start, end } = record;
     if (this.page.length + end - start > this.page.capacity) this.turnPage(end - start);
-    const address = ((this.pages.length - 1) << 16) | this.page.length;
-    this.page.append(batch, start, end);
+    const { page } = this;
+    const address = ((this.pages.length - 1) << 16) | page.length;
+    page.length = copy(batch, start, end, page, page.length);
     return address;
   }
 
@@ -51,11 +52,14 @@ export class RowStore {
     return record;
   }
 
-  /** Starts loading records that are about to be read, so that their cache misses overlap. */
-  prefetch(addresses: Int32Array, start: number, end: number): void {
+  /** Starts loading records that are about to be read, up to `reach` bytes in, so that their cache misses overlap. */
+  prefetch(addresses: Int32Array, start: number, end: number, reach = 0): void {
     const { pages } = this;
     let sum = 0;
-    for (let i = start; i < end; i++) sum |= pages[addresses[i] >>> 16].bytes[addresses[i] & (PAGE_BYTES - 1)];
+    for (let i = start; i < end; i++) {
+      const { bytes } = pages[addresses[i] >>> 16];
+      sum |= bytes[addresses[i] & (PAGE_BYTES - 1)] | bytes[(addresses[i] + reach) & (PAGE_BYTES - 1)];
+    }
     this.touched = sum;
   }
 
@@ -71,10 +75,7 @@ export class RowStore {
   private fill(addresses: Int32Array, start: number, end: number, out: Bytes): number {
     const record = new Cursor();
     let at = start;
-    for (; at < end && out.length < BATCH_BYTES; at++) {
-      if ((at - start) % 64 === 0) this.prefetch(addresses, at, Math.min(end, at + 64));
-      this.seek(record, addresses[at]).copyTo(out);
-    }
+    for (; at < end && out.length < BATCH_BYTES; at++) this.seek(record, addresses[at]).copyTo(out);
     return at;
   }
 

@@ -1,4 +1,5 @@
 import type { JoinType } from "../../shared/plan/logical.js";
+import { type Bytes, copy } from "../../shared/rows/bytes.js";
 import type { Cursor, RecordWriter } from "../../shared/rows/records.js";
 import { Tag } from "../../shared/rows/value-writer.js";
 
@@ -30,25 +31,25 @@ export class JoinOutput {
     if (build ? !this.keepsMatches : !this.keepsLoneProbe) return false;
     const left = this.buildIsLeft ? build : probe;
     const right = this.buildIsLeft ? probe : build;
-    const { batch, keyAt, valueAt, payloadAt, end } = (left ?? right) as Cursor;
+    const first = (left ?? right) as Cursor;
     const { writer } = this;
     const { out } = writer;
-    const start = writer.begin();
-    out.append(batch, keyAt, valueAt - this.secondKeyBytes);
-    const keyEnd = out.length;
-    if (this.onlyAsksIfPresent) out.append(batch, valueAt, end);
+    const start = out.length;
+    out.reserve(5 + first.end - first.keyAt + (right ? right.end - right.valueAt : 0));
+    const keyEnd = copy(first.batch, first.keyAt, first.valueAt - this.secondKeyBytes, out, start + 2);
+    if (this.onlyAsksIfPresent) out.length = copy(first.batch, first.valueAt, first.end, out, keyEnd);
     else {
-      if (payloadAt > valueAt) out.append(batch, valueAt, payloadAt);
-      out.byte(Tag.Array);
-      out.byte(2);
-      this.side(left);
-      this.side(right);
+      const { payloadAt } = first;
+      const at = payloadAt > first.valueAt ? copy(first.batch, first.valueAt, payloadAt, out, keyEnd) : keyEnd;
+      out.view.setUint16(at, Tag.Array | (2 << 8), true);
+      out.length = putSide(right, out, putSide(left, out, at + 2));
     }
     return writer.end(start, keyEnd);
   }
+}
 
-  private side(record: Cursor | undefined): void {
-    if (record) this.writer.out.append(record.batch, record.payloadAt, record.end);
-    else this.writer.out.byte(Tag.Null);
-  }
+function putSide(record: Cursor | undefined, out: Bytes, at: number): number {
+  if (record) return copy(record.batch, record.payloadAt, record.end, out, at);
+  out.view.setUint8(at, Tag.Null);
+  return at + 1;
 }

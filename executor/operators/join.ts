@@ -2,6 +2,7 @@
 import type { JoinType } from "../../shared/plan/logical.js";
 import type { Bytes } from "../../shared/rows/bytes.js";
 import { Cursor } from "../../shared/rows/records.js";
+import { KeyBatch } from "../memory/key-batch.js";
 import { RowBuffer } from "../memory/row-buffer.js";
 import type { TaskMemory } from "../memory/task-memory.js";
 import { type GroupCursor, isSecondSide } from "./group-cursor.js";
@@ -23,11 +24,12 @@ export async function* join(inputs: JoinInputs, memory: TaskMemory): AsyncGenera
   const { type, buildIsLeft, shared } = inputs;
   const output = new JoinOutput(type, buildIsLeft, memory.codec.writer());
   const table = shared?.table ?? new JoinTable(output.onlyAsksIfPresent);
+  const keys = new KeyBatch(memory);
   if (!shared?.table) {
     memory.atEnd(() => shared?.table === table || table.clear());
     const build = concatenate(await inputs.build());
     for (let next = await build.next(); !next.done; next = await build.next()) {
-      table.insert(next.value);
+      table.insert(next.value, keys);
       if (table.bytes <= memory.budgetBytes) continue;
       const whole = concatenate(table.drain(), build);
       const half = { ...memory, budgetBytes: memory.budgetBytes / 2 };
@@ -36,7 +38,7 @@ export async function* join(inputs: JoinInputs, memory: TaskMemory): AsyncGenera
     if (shared) shared.table = table;
   }
   const matched = output.keepsLoneBuild ? new Uint8Array(table.size + 1) : undefined;
-  for await (const batch of await inputs.probe()) yield* table.probe(batch, output, matched);
+  for await (const batch of await inputs.probe()) yield* table.probe(batch, keys, output, matched);
   if (matched) yield* table.unmatched(output, matched);
   yield* output.writer.flush();
 }

@@ -63,35 +63,50 @@ export async function* pump(rows: Rows, tail: Tail, sink: unknown, task: TaskCon
 export const PAIRS: Keying = { by: "pair" };
 export const UNKEYED: Keying = { by: "nothing" };
 
-/**
- * Encodes each row before the next callback runs, since a callback may reuse its objects.
- * With `consume`, batches go to it rather than being yielded, and the loop never has to pause.
- */
-async function* encodeRows(flow: Flow, keying: Keying, task: TaskContext, consume?: (batch: Bytes) => void) {
-  const writer = task.memory.codec.writer();
-  const key = keying.by === "key" && keying.fn ? task.callback<Fn>(keying.fn) : undefined;
-  const full = consume ? "sink.flush();" : "yield;";
-  const tail: Tail = (row) => {
-    if (keying.by === "nothing") return `if (sink.writer.row(${row})) ${full}`;
-    if (keying.by === "pair") return `${pair(row)} if (sink.writer.pair(${row}[0], ${row}[1])) ${full}`;
+/** Takes pairs, and is flushed whenever its writer says that it is full. */
+export interface PairSink {
+  writer: { pair(key: unknown, value: unknown): boolean };
+  flush(): void;
+}
+
+/** Encodes each row before the next callback runs, since a callback may reuse its objects. */
+function encodingTail(keying: Keying, whenFull: string): Tail {
+  return (row) => {
+    if (keying.by === "nothing") return `if (sink.writer.row(${row})) ${whenFull}`;
+    if (keying.by === "pair") return `${pair(row)} if (sink.writer.pair(${row}[0], ${row}[1])) ${whenFull}`;
     const start = keying.fn
       ? `/* ${keying.fn.blob} */ const key = sink.key, k = key(${row});`
       : `${pair(row)} const k = ${row}[0];`;
-    return `${start} if (sink.writer.keyed(k, ${row}, ${keying.descending === true})) ${full}`;
+    return `${start} if (sink.writer.keyed(k, ${row}, ${keying.descending === true})) ${whenFull}`;
   };
-  const flush = () => {
-    for (const batch of writer.flush()) consume?.(batch);
-    task.progress();
-  };
-  for await (const _ of pump(toRows(flow, task), tail, { writer, key, flush }, task)) yield* writer.flush();
-  yield* writer.flush();
 }
 
-export const encode = (flow: Flow, keying: Keying, task: TaskContext): AsyncGenerator<Bytes> =>
-  encodeRows(flow, keying, task);
+function encodingSink(keying: Keying, task: TaskContext) {
+  const key = keying.by === "key" && keying.fn ? task.callback<Fn>(keying.fn) : undefined;
+  return { writer: task.memory.codec.writer(), key };
+}
 
-export async function encodeInto(flow: Flow, keying: Keying, task: TaskContext, consume: (batch: Bytes) => void) {
-  for await (const last of encodeRows(flow, keying, task, consume)) consume(last);
+export async function* encode(flow: Flow, keying: Keying, task: TaskContext): AsyncGenerator<Bytes> {
+  const sink = encodingSink(keying, task);
+  for await (const _ of pump(toRows(flow, task), encodingTail(keying, "yield;"), sink, task))
+    yield* sink.writer.flush();
+  yield* sink.writer.flush();
+}
+
+/** Like `encode`, but the loop never has to pause. */
+export function encodeInto(flow: Flow, keying: Keying, task: TaskContext, consume: (batch: Bytes) => void) {
+  const { writer, key } = encodingSink(keying, task);
+  const flush = () => {
+    for (const batch of writer.flush()) consume(batch);
+  };
+  return pourInto(flow, keying, { writer, key, flush }, task);
+}
+
+export async function pourInto(flow: Flow, keying: Keying, sink: PairSink & { key?: Fn }, task: TaskContext) {
+  const tail = encodingTail(keying, "{ sink.flush(); sink.progress(); }");
+  // A loop that never pauses ends with its first step.
+  await pump(toRows(flow, task), tail, Object.assign(sink, { progress: task.progress }), task).next();
+  sink.flush();
 }
 
 /** Pairs as records, without decoding them if that is what they are. */

@@ -105,6 +105,8 @@ export class RemoteBlocks implements BlockSource {
   }
 
   close(): void {
-    this.stream.return?.().catch(() => {});
+    // A stream that has given everything is left to end: HTTP/2 servers hang up on a client that cancels too many.
+    const isSpent = this.mapsDone === this.request.mapIds.length;
+    (isSpent ? this.stream.next() : this.stream.return?.())?.catch(() => {});
   }
 }

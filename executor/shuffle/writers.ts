@@ -1,15 +1,18 @@
 // The three shuffle writers. They differ only in how they buffer.
 import type { MapStatus } from "../../proto/generated/tasks.js";
 import { Bytes } from "../../shared/rows/bytes.js";
-import { Cursor } from "../../shared/rows/records.js";
+import { Cursor, type RecordWriter } from "../../shared/rows/records.js";
 import { CombineTable, type Combining } from "../memory/combine-table.js";
 import { PointerArray } from "../memory/pointer-array.js";
 import { RowStore } from "../memory/row-store.js";
-import { dropped, type TaskMemory } from "../memory/task-memory.js";
+import type { TaskMemory } from "../memory/task-memory.js";
+import type { PairSink } from "../operators/pipeline.js";
 import type { Blocks, MapOutput } from "./map-output.js";
 import type { RecordPartitioner } from "./partitioners.js";
 
 export interface ShuffleWriter {
+  /** A quicker way in than `write`, if the writer has one. */
+  readonly pairs?: PairSink;
   write(batch: Bytes): void;
   commit(): MapStatus;
 }
@@ -68,7 +71,7 @@ export class UnsafeShuffleWriter implements ShuffleWriter {
   ) {
     memory.atEnd(() => {
       this.store.clear();
-      dropped(this.pointers.capacityBytes);
+      this.pointers.clear();
     });
   }
 
@@ -92,6 +95,7 @@ export class UnsafeShuffleWriter implements ShuffleWriter {
     pointers.sort(0, pointers.length);
     for (let start = 0, end = 0; start < pointers.length; start = end) {
       end = pointers.runEnd(start, pointers.length);
+      store.prefetch(pointers.addresses, start, Math.min(end, start + 1024));
       for (const batch of store.gather(pointers.addresses, start, end, out)) yield [pointers.words[start], batch];
     }
     this.output.rows += pointers.length;
@@ -110,12 +114,13 @@ const MOST_BUCKETS = 200;
 
 /** Combines in a hash table, and spills it in partition order. Reducers combine again, so spills need no merging by key. */
 export class SortShuffleWriter implements ShuffleWriter {
+  readonly pairs: PairSink | undefined;
   private readonly sorter: UnsafeShuffleWriter | BypassMergeSortShuffleWriter;
   private readonly table: CombineTable | undefined;
   private readonly budgetBytes: number;
   private rows = 0;
-  private bytes = 0;
-  private pausedForBytes = 0;
+  private batches = 0;
+  private pausedForBatches = 0;
 
   constructor(
     output: MapOutput,
@@ -132,24 +137,39 @@ export class SortShuffleWriter implements ShuffleWriter {
         ? new BypassMergeSortShuffleWriter(output, partitioner, share, reducers)
         : new UnsafeShuffleWriter(output, partitioner, share);
     this.table = combining && new CombineTable(combining, memory);
+    this.pairs = this.table && this.sinkFor(this.table, memory.codec.writer());
+  }
+
+  /** Pairs go straight to the table, and become records only while it is paused. */
+  private sinkFor(table: CombineTable, records: RecordWriter): PairSink {
+    const sink: PairSink = {
+      writer: table.batch,
+      flush: () => {
+        if (sink.writer === records) for (const batch of records.flush()) this.write(batch);
+        else this.review(table, table.absorb());
+        sink.writer = this.pausedForBatches > 0 ? records : table.batch;
+      },
+    };
+    return sink;
   }
 
   write(batch: Bytes): void {
     const { table } = this;
-    if (!table || this.pausedForBytes > 0) {
-      this.pausedForBytes -= batch.length;
-      this.sort(table?.passThrough(batch) ?? [batch]);
-      return;
-    }
-    this.rows += table.insert(batch);
-    this.bytes += batch.length;
+    if (table && this.pausedForBatches-- <= 0) this.review(table, table.insert(batch));
+    else this.sort(table?.passThrough(batch) ?? [batch]);
+  }
+
+  /** Empties the table if it is full, and pauses it if keys hardly repeat. */
+  private review(table: CombineTable, newRows: number): void {
+    this.rows += newRows;
+    this.batches++;
     const full = table.bytes > this.budgetBytes;
     const futile = (full || table.size >= TRIAL_KEYS) && this.rows < table.size * WORTHWHILE_ROWS_PER_KEY;
     if (!full && !futile) return;
     this.sort(table.drain());
     if (full) this.sorter.spill();
-    this.pausedForBytes = futile ? this.bytes * PAUSE_FACTOR : 0;
-    this.rows = this.bytes = 0;
+    this.pausedForBatches = futile ? this.batches * PAUSE_FACTOR : 0;
+    this.rows = this.batches = 0;
   }
 
   commit(): MapStatus {

@@ -4,12 +4,23 @@ import { KB } from "../../shared/bytes.js";
 import type { PreparedTarget } from "../../shared/files/specs.js";
 import type { StageOutput } from "../../shared/plan/physical.js";
 import type { ShuffleHandle } from "../../shared/plan/shuffle-handle.js";
+import type { Bytes } from "../../shared/rows/bytes.js";
 import { FrameWriter } from "../../shared/rows/frames.js";
 import { openPartWriter } from "../files/index.js";
 import { checkpointChunks } from "../operators/checkpoint.js";
 import { combineFunctions } from "../operators/combine.js";
 import { fold } from "../operators/folds.js";
-import { encode, encodeInto, type Flow, mapStream, pump, rowsOf, toRows, UNKEYED } from "../operators/pipeline.js";
+import {
+  encode,
+  encodeInto,
+  type Flow,
+  mapStream,
+  pourInto,
+  pump,
+  rowsOf,
+  toRows,
+  UNKEYED,
+} from "../operators/pipeline.js";
 import { sampleKeys } from "../operators/sample-keys.js";
 import { createPartitioner } from "../shuffle/partitioners.js";
 import { KeySampler } from "./key-sampler.js";
@@ -39,10 +50,11 @@ async function writeShuffle(handle: ShuffleHandle, flow: Flow, task: TaskContext
   // Combining cools a hot key, and a descending key's bytes cannot be read back.
   const isSampled = !combining && (keying.by === "pair" || (keying.by === "key" && !keying.descending));
   const keys = isSampled ? new KeySampler() : undefined;
-  await encodeInto(flow, keying, task, (batch) => {
+  const consume = (batch: Bytes) => {
     keys?.offer(batch);
     writer.write(batch);
-  });
+  };
+  await (writer.pairs ? pourInto(flow, keying, writer.pairs, task) : encodeInto(flow, keying, task, consume));
   const mapStatus = writer.commit();
   return { mapStatus, hotKey: keys?.hottest(mapStatus.rows) };
 }

@@ -12,6 +12,7 @@ import { disposeWorkerResources } from "../../shared/api/shared-values.js";
 import { CroupierError, codeOf } from "../../shared/errors.js";
 import { ShapeRegistry } from "../../shared/rows/shapes.js";
 import { chores } from "../files/index.js";
+import { limitPool } from "../memory/pool.js";
 import { open } from "../operators/open.js";
 import { ShuffleManager } from "../shuffle/manager.js";
 import { FetchFailedError } from "../shuffle/reader.js";
@@ -23,6 +24,14 @@ import { TaskContext } from "./task-context.js";
 
 const PROGRESS_EVERY_MS = 500;
 const MAX_KEPT_SHAPES = 5000;
+const V8_FLAGS = [
+  // Between tasks no object of some classes is alive. A collection would drop their maps, and all code compiled for them.
+  "--retain-maps-for-n-gc=1000000",
+  // A batch's rows survive a scavenge together, which V8 would take as a sign that they all live long.
+  "--no-allocation-site-pretenuring",
+  // A fused loop holds a decoder, the user's callbacks and an encoder.
+  "--max-inlined-bytecode-size-cumulative=2000",
+];
 const NO_ROWS = new Uint8Array();
 
 /** Runs a runner's tasks, one at a time, and keeps what the next can reuse. */
@@ -36,8 +45,8 @@ export class TaskHost {
   private nextProgressMs = 0;
 
   constructor(private readonly env: RunnerEnvironment) {
-    // Between tasks no object of some classes is alive. A collection would drop their maps, and all code compiled for them.
-    setFlagsFromString("--retain-maps-for-n-gc=1000000");
+    for (const flag of V8_FLAGS) setFlagsFromString(flag);
+    limitPool(env.taskMemoryBytes);
     this.shuffles = new ShuffleManager(env);
     this.broadcasts = new BroadcastCache(env);
     this.shapes = new ShapeRegistry(env.code.classes);

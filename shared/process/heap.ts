@@ -12,16 +12,20 @@ export function keepHeapSmall(): void {
 
 const DEAD_BUFFER_BYTES = 4 * MB;
 let discardedBytes = 0;
-let collect: ((options: { type: "minor" }) => void) | undefined;
+let collect: ((options?: { type: "minor" }) => void) | undefined;
 
 /** Notes that buffers of this size have been let go. Left to itself, V8 frees none until they add up to 32 MB. */
 export function discarded(bytes: number): void {
   discardedBytes += bytes;
   if (discardedBytes < DEAD_BUFFER_BYTES) return;
   discardedBytes = 0;
+  collectGarbage({ type: "minor" });
+}
+
+export function collectGarbage(...options: [] | [{ type: "minor" }]): void {
   if (!collect) {
     setFlagsFromString("--expose-gc");
     collect = runInNewContext("gc");
   }
-  collect?.({ type: "minor" });
+  collect?.(...options);
 }

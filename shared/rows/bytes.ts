@@ -56,24 +56,29 @@ export class Bytes {
   }
 
   append(from: Bytes, start: number, end: number): void {
-    if (end - start > 192) {
-      this.write(from.slice(start, end));
-      return;
-    }
     this.reserve(end - start);
-    const source = from.view;
-    const target = this.view;
-    for (let at = start, to = this.length; at < end; at += 8, to += 8) {
-      target.setInt32(to, source.getInt32(at, true), true);
-      target.setInt32(to + 4, source.getInt32(at + 4, true), true);
-    }
-    this.length += end - start;
+    this.length = copy(from, start, end, this, this.length);
   }
 
   /** A view of the same memory. */
   slice(start = 0, end = this.length): Uint8Array {
     return new Uint8Array(this.view.buffer, start, end - start);
   }
+}
+
+/** Copies bytes to where there is room for them, and returns their end. It may write up to seven bytes past it. */
+export function copy(from: Bytes, start: number, end: number, to: Bytes, at: number): number {
+  const source = from.view;
+  const target = to.view;
+  const length = (end - start) | 0;
+  if (length > 192) to.bytes.set(from.slice(start, end), at);
+  else {
+    for (let i = 0; i < length; i = (i + 8) | 0) {
+      target.setInt32((at + i) | 0, source.getInt32((start + i) | 0, true), true);
+      target.setInt32((at + i + 4) | 0, source.getInt32((start + i + 4) | 0, true), true);
+    }
+  }
+  return (at + length) | 0;
 }
 
 export function rowTooLarge(bytes: number): CroupierError {

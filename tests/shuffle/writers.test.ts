@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
-import { PAGE_BYTES } from "../../executor/memory/task-memory.js";
+import { PAGE_BYTES } from "../../executor/memory/pool.js";
 import { KB } from "../../shared/bytes.js";
 import { registerShuffle } from "../../shared/plan/shuffle-handle.js";
 import { parseSettings } from "../../shared/settings.js";
