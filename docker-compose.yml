@@ -1,7 +1,7 @@
 # A driver and two executors, which see the folder that you run these commands in. See docs/cluster.md.
 #
 #   docker compose up -d
-#   docker compose run --rm submit examples/word-count.ts -- docs
+#   docker compose run --rm submit examples/word-count.ts -- examples/data/books
 #   docker compose up -d --scale executor=4
 
 x-container: &container

@@ -1,3 +1,2 @@
 export { type RunJobOptions, runJob } from "./cli/run-job.js";
 export * from "./shared/api/index.js";
-export { CroupierError } from "./shared/errors.js";

@@ -40,6 +40,7 @@ const bundle = (entryPoints, options) =>
 
 await bundle({
   "s3-library": "executor/files/storage/s3-library.ts",
+  "codec-library": "executor/files/read/parquet/codec-library.ts",
   "metrics-library": "driver/ui/metrics-library.ts",
   "import-library": "shared/closures/import-library.ts",
 });

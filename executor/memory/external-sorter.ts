@@ -1,6 +1,6 @@
 import { BATCH_BYTES, Bytes } from "../../shared/rows/bytes.js";
 import { compareBytes } from "../../shared/rows/keys.js";
-import { Cursor } from "../../shared/rows/records.js";
+import { Cursor, keyWord } from "../../shared/rows/records.js";
 import { mergeRuns } from "./merge.js";
 import { PointerArray } from "./pointer-array.js";
 import { RowStore } from "./row-store.js";
@@ -104,16 +104,9 @@ export class ExternalSorter {
     const { words, addresses } = this.pointers;
     this.store.seek(record, addresses[start]);
     if (record.valueAt - record.keyAt <= depth) return false;
-    for (let i = start; i < end; i++) words[i] = wordOf(this.store.seek(record, addresses[i]), depth);
+    for (let i = start; i < end; i++) words[i] = keyWord(this.store.seek(record, addresses[i]), depth);
     return true;
   }
-}
-
-/** Four bytes of a key, padded with zeros. */
-function wordOf({ batch, keyAt, valueAt }: Cursor, depth: number): number {
-  const left = valueAt - keyAt - depth;
-  const word = batch.view.getInt32(keyAt + depth);
-  return left >= 4 ? word : word & ~(-1 >>> (left * 8));
 }
 
 function* consume(runs: SpillFile[]): Generator<Bytes> {

@@ -1,10 +1,12 @@
 // What a task makes of its rows for an action. The answer is itself rows, which go to the submitter.
 import type { Fold } from "../../shared/plan/logical.js";
+import type { Bytes } from "../../shared/rows/bytes.js";
+import { countRecords } from "../../shared/rows/records.js";
 import { RunningStats, Top } from "../../shared/rows/summaries.js";
 import type { TaskContext } from "../tasks/task-context.js";
 import { unawaited } from "./callback-errors.js";
 import type { Fn } from "./fuse.js";
-import { type Flow, finishedBatches, partitionIterator, pump, rowsOf, toRows } from "./pipeline.js";
+import { type Flow, finishedBatches, partitionIterator, pump, rowsOf, type Stream, toRows } from "./pipeline.js";
 
 export async function fold(spec: Fold, flow: Flow, task: TaskContext): Promise<Flow> {
   if (spec.kind === "rows") return spec.limit === undefined ? flow : rowsOf(take(flow, spec.limit, task));
@@ -22,7 +24,9 @@ export async function fold(spec: Fold, flow: Flow, task: TaskContext): Promise<F
   };
   switch (spec.kind) {
     case "count":
-      return answer((await run({ count: 0 }, "sink.count++;")).count);
+      return answer(
+        "records" in flow ? await countAll(flow.records) : (await run({ count: 0 }, "sink.count++;")).count,
+      );
     case "stats":
       return answer({ ...(await run(new RunningStats(), "sink.add(row);")) });
     case "reduce": {
@@ -55,6 +59,12 @@ export async function fold(spec: Fold, flow: Flow, task: TaskContext): Promise<F
 const adding = (row: string) =>
   `const add = sink.add; if ((sink.value = add(sink.value, ${row})) instanceof Promise) yield;`;
 const answer = (value: unknown) => rowsOf([[value]]);
+
+async function countAll(batches: Stream<Bytes>): Promise<number> {
+  let count = 0;
+  for await (const batch of batches) count += countRecords(batch);
+  return count;
+}
 
 async function* take(flow: Flow, limit: number, task: TaskContext): AsyncGenerator<Iterable<unknown>> {
   let left = limit;

@@ -1,5 +1,6 @@
 // Compiles a run of row operators, and what follows them, into one loop. V8 then inlines the user's callbacks and
 // drops the pairs between them. A loop shared by all stages would see too many callbacks to inline any.
+import { Cursor, type RowForm } from "../../shared/rows/records.js";
 import * as errors from "./callback-errors.js";
 
 export type Fn = (...args: unknown[]) => unknown;
@@ -54,6 +55,15 @@ const TEMPLATES = {
   asKey: (n: Names) => `{ const ${n.out} = [${n.row}, null];`,
 };
 
+/** Opens the loop over a `RecordRows`, so that a pair which the steps take apart is never made. */
+function decoding(form: RowForm, [first]: BoundStep[]): string {
+  const key = first?.op === "values" ? "null" : "reader.key(record)";
+  const value = form === "joined" ? "[reader.left(record), reader.read()]" : "reader.value(record)";
+  return `const { reader, batch } = r0s; reader.open(batch);
+    for (const record = new Cursor().open(batch); record.next(); ) {
+      const r0 = ${form === "values" ? value : `[${key}, ${value}]`};`;
+}
+
 /** Code for the end of a loop, given the name of the row. It yields to pause; a loop that never does is quicker. */
 export type Tail = (row: string) => string;
 export const YIELD_ROW: Tail = (row) => `yield ${row};`;
@@ -65,19 +75,24 @@ type Compiled = (rows: Iterable<unknown>, sink: unknown, steps: BoundStep[]) => 
 /** Kept across tasks and stages, so that the rounds of an iterative job start warm. */
 const compiled = new Map<string, Compiled>();
 
-export function fuse(steps: BoundStep[], tail: Tail): Loop {
+/** With `form`, the loop takes `RecordRows` of that form. */
+export function fuse(steps: BoundStep[], tail: Tail, form?: RowForm): Loop {
   const loops: Loop[] = [];
   for (let start = 0; start === 0 || start < steps.length; start += STEPS_PER_LOOP) {
     const part = steps.slice(start, start + STEPS_PER_LOOP);
-    const loop = compile(part, start + STEPS_PER_LOOP < steps.length ? YIELD_ROW : tail);
+    const loop = compile(
+      part,
+      start + STEPS_PER_LOOP < steps.length ? YIELD_ROW : tail,
+      start === 0 ? form : undefined,
+    );
     loops.push((rows, sink) => loop(rows, sink, part));
   }
   return (rows, sink) => loops.reduce((input, loop) => loop(input, sink), rows);
 }
 
-function compile(steps: BoundStep[], tail: Tail): Compiled {
+function compile(steps: BoundStep[], tail: Tail, form: RowForm | undefined): Compiled {
   const end = tail(`r${steps.length}`);
-  const key = `${steps.map((step) => `${step.op} ${step.identity}`)} ${end}`;
+  const key = `${form} ${steps.map((step) => `${step.op} ${step.identity}`)} ${end}`;
   let loop = compiled.get(key);
   if (!loop) {
     const body = steps.map(({ op }, i) =>
@@ -88,10 +103,12 @@ function compile(steps: BoundStep[], tail: Tail): Compiled {
     const source = `/* ${steps.map((step) => step.identity)} */
       return function${end.includes("yield") ? "*" : ""} fused(r0s, sink, steps) {
         ${steps.map((_, i) => `const f${i} = steps[${i}].fn;`).join(" ")}
-        ${loopOver("r0", '"A source"')} ${body.join("\n")} ${end} ${closers.join(" ")} ${endLoopOver("r0")}
+        ${form ? decoding(form, steps) : loopOver("r0", '"A source"')}
+          ${body.join("\n")} ${end} ${closers.join(" ")}
+        ${form ? "}" : endLoopOver("r0")}
         return [];
       }`;
-    loop = new Function(...Object.keys(errors), source)(...Object.values(errors)) as Compiled;
+    loop = new Function("Cursor", ...Object.keys(errors), source)(Cursor, ...Object.values(errors)) as Compiled;
     if (compiled.size === MAX_COMPILED) compiled.clear();
     compiled.set(key, loop);
   }

@@ -18,7 +18,7 @@ import {
   type Records,
   rowsOf,
   type Stream,
-  toRows,
+  withSteps,
 } from "./pipeline.js";
 import { bindStep } from "./steps.js";
 import { transform } from "./transforms.js";
@@ -51,10 +51,12 @@ export async function open(operator: Operator, split: Split, task: TaskContext):
         : task.shuffles.getReader(table, reducers, memory);
       return { records: task.countedRecords(records), form: operator.form };
     }
-    case "steps": {
-      const { batches, steps } = toRows(await input(0), task);
-      return { batches, steps: [...steps, ...operator.steps.map((step) => bindStep(step, partition, task))] };
-    }
+    case "steps":
+      return withSteps(
+        await input(0),
+        operator.steps.map((step) => bindStep(step, partition, task)),
+        task,
+      );
     case "transform":
       return rowsOf(await transform(operator.transform, await input(0), partition, task));
     case "encode":
@@ -78,7 +80,7 @@ export async function open(operator: Operator, split: Split, task: TaskContext):
       const sides = { build: () => pairs(build), probe: () => pairs(1 - build) };
       return {
         records: join({ type: operator.type, buildIsLeft: build === 0, shared, ...sides }, memory),
-        form: "pairs",
+        form: operator.type === "semi" || operator.type === "anti" ? "pairs" : "joined",
       };
     }
     case "concat": {

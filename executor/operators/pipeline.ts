@@ -1,7 +1,7 @@
 // A task's rows move in batches, in one of two forms: records, as bytes, or rows with steps still to apply.
 import type { Keying } from "../../shared/plan/logical.js";
 import type { Bytes } from "../../shared/rows/bytes.js";
-import type { RowForm } from "../../shared/rows/records.js";
+import type { RecordReader, RowForm } from "../../shared/rows/records.js";
 import { RowBuffer } from "../memory/row-buffer.js";
 import type { TaskContext } from "../tasks/task-context.js";
 import { type BoundStep, type Fn, fuse, pair, type Tail, YIELD_ROW } from "./fuse.js";
@@ -18,6 +18,21 @@ export interface Rows {
   /** A batch may be lazy, and even endless. */
   batches: Stream<Iterable<unknown>>;
   steps: BoundStep[];
+  /** Set when the batches are `RecordRows`. */
+  decodes?: RowForm;
+}
+
+/** A batch that a fused loop decodes as it goes. */
+class RecordRows implements Iterable<unknown> {
+  constructor(
+    readonly reader: RecordReader,
+    readonly batch: Bytes,
+    private readonly form: RowForm,
+  ) {}
+
+  [Symbol.iterator](): Iterator<unknown> {
+    return this.reader.rows(this.batch, this.form).values();
+  }
 }
 
 export type Flow = Records | Rows;
@@ -27,7 +42,13 @@ export const rowsOf = (batches: Rows["batches"]): Rows => ({ batches, steps: [] 
 export function toRows(flow: Flow, task: TaskContext): Rows {
   if ("batches" in flow) return flow;
   const reader = task.memory.codec.reader();
-  return rowsOf(mapStream(flow.records, (batch) => reader.rows(batch, flow.form)));
+  const batches = mapStream(flow.records, (batch) => new RecordRows(reader, batch, flow.form));
+  return { batches, steps: [], decodes: flow.form };
+}
+
+export function withSteps(flow: Flow, steps: BoundStep[], task: TaskContext): Rows {
+  const rows = toRows(flow, task);
+  return { ...rows, steps: [...rows.steps, ...steps] };
 }
 
 /** Keeps a synchronous stream synchronous. */
@@ -50,7 +71,7 @@ export async function* concatenate<T>(...streams: Stream<T>[]): AsyncGenerator<T
 
 /** Runs rows through their steps into a sink. It pauses whenever `tail` yields; leaving the loop stops the source. */
 export async function* pump(rows: Rows, tail: Tail, sink: unknown, task: TaskContext): AsyncGenerator<void> {
-  const loop = fuse(rows.steps, tail);
+  const loop = fuse(rows.steps, tail, rows.decodes);
   for await (const batch of rows.batches) {
     for (const _ of loop(batch, sink)) {
       task.progress();
@@ -111,13 +132,13 @@ export async function pourInto(flow: Flow, keying: Keying, sink: PairSink & { ke
 
 /** Pairs as records, without decoding them if that is what they are. */
 export function pairRecords(flow: Flow, task: TaskContext): Stream<Bytes> {
-  return "records" in flow && flow.form === "pairs" ? flow.records : encode(flow, PAIRS, task);
+  return "records" in flow && flow.form !== "values" ? flow.records : encode(flow, PAIRS, task);
 }
 
 /** Each batch as a lazy sequence of finished rows. */
 export function finishedBatches(flow: Flow, task: TaskContext): Stream<Iterable<unknown>> {
-  const { batches, steps } = toRows(flow, task);
-  const loop = steps.length > 0 ? fuse(steps, YIELD_ROW) : undefined;
+  const { batches, steps, decodes } = toRows(flow, task);
+  const loop = steps.length > 0 ? fuse(steps, YIELD_ROW, decodes) : undefined;
   return mapStream(batches, (batch) => {
     task.progress();
     return loop ? loop(batch, undefined) : batch;
@@ -134,8 +155,7 @@ export async function partitionIterator(flow: Flow, task: TaskContext): Promise<
       buffer.addAll(batch);
     }
     const records = buffer.batches();
-    ready =
-      "records" in flow ? { ...flow, records } : { ...toRows({ records, form: "values" }, task), steps: flow.steps };
+    ready = "records" in flow ? { ...flow, records } : withSteps({ records, form: "values" }, flow.steps, task);
   }
   return new RowIterator((finishedBatches(ready, task) as Iterable<Iterable<unknown>>)[Symbol.iterator]());
 }

@@ -17,7 +17,7 @@ export function limitRate(forward: (text: string) => void): (text: string) => vo
     if (allowance < 0) return;
     const kept = text.slice(0, allowance);
     allowance -= Math.max(LEAST_CHARGE, text.length);
-    forward(allowance < 0 ? `${kept.trimEnd()}\n(printing too fast: some output is dropped)\n` : kept);
+    forward(allowance < 0 ? `${kept && `${kept.trimEnd()}\n`}(printing too fast: some output is dropped)\n` : kept);
   };
 }
 

@@ -1,15 +1,19 @@
-import { closeSync, openSync, readFileSync } from "node:fs";
+import { closeSync, openSync, readFileSync, readSync } from "node:fs";
 import { crc32 } from "node:zlib";
-import { MB } from "../../shared/bytes.js";
+import { KB, MB } from "../../shared/bytes.js";
+import { readExactly } from "../memory/read-exactly.js";
 import type { IndexShuffleBlockResolver, MapOutputId } from "./resolver.js";
 
 const MAX_OPEN_FILES = 1024;
 const MAX_INDEX_BYTES = 16 * MB;
+const READ_AHEAD_BYTES = 4 * KB;
 
 export interface OpenMapOutput {
   shuffleId: number;
   file: number;
   index: Buffer;
+  /** The bytes of the file from `position` on. */
+  ahead: { bytes: Buffer; position: number; length: number } | undefined;
 }
 
 /** Keeps map outputs open between reads: a wide shuffle reads each of them once for every reducer. */
@@ -34,7 +38,7 @@ export class BlockFiles {
       const [[oldestId, oldest]] = this.outputs;
       this.evict(oldest.shuffleId === shuffleId && this.outputs.has(this.newest) ? this.newest : oldestId);
     }
-    const output = { shuffleId, file: openSync(this.resolver.path(id, "data"), "r"), index };
+    const output = { shuffleId, file: openSync(this.resolver.path(id, "data"), "r"), index, ahead: undefined };
     this.outputs.set(mapId, output);
     this.indexBytes += index.length;
     this.newest = mapId;
@@ -56,4 +60,22 @@ export class BlockFiles {
 /** Where a reducer's block starts in the data file. */
 export function offsetOf({ index }: OpenMapOutput, reduceId: number): number {
   return index.readUInt32BE(8 * reduceId) * 2 ** 32 + index.readUInt32BE(8 * reduceId + 4);
+}
+
+/** Reducers mostly come in order, so one system call serves the tiny blocks of many. */
+export function readData(output: OpenMapOutput, into: Buffer, at: number, length: number, position: number): void {
+  if (length > READ_AHEAD_BYTES / 4) {
+    readExactly(output.file, into, at, length, position);
+    return;
+  }
+  let { ahead } = output;
+  if (!ahead || position < ahead.position || position + length > ahead.position + ahead.length) {
+    ahead ??= { bytes: Buffer.allocUnsafeSlow(READ_AHEAD_BYTES), position, length: 0 };
+    ahead.length = readSync(output.file, ahead.bytes, 0, READ_AHEAD_BYTES, position);
+    ahead.position = position;
+    output.ahead = ahead;
+  }
+  const start = position - ahead.position;
+  if (start + length > ahead.length) readExactly(output.file, into, at, length, position);
+  else into.set(new Uint8Array(ahead.bytes.buffer, start, length), at);
 }

@@ -4,8 +4,7 @@ import type { TaskMetrics } from "../../proto/generated/tasks.js";
 import { KB } from "../../shared/bytes.js";
 import type { Range } from "../../shared/plan/physical.js";
 import type { Bytes } from "../../shared/rows/bytes.js";
-import { readExactly } from "../memory/read-exactly.js";
-import { type BlockFiles, offsetOf } from "./block-files.js";
+import { type BlockFiles, offsetOf, readData } from "./block-files.js";
 
 const READ_BYTES = 256 * KB;
 
@@ -32,7 +31,7 @@ export class LocalBlocks implements BlockSource {
     const left = offsetOf(output, this.reducers[1]) - position;
     const length = Math.min(left, READ_BYTES);
     into.reserve(length);
-    if (length > 0) readExactly(output.file, into.bytes, into.length, length, position);
+    if (length > 0) readData(output, into.bytes, into.length, length, position);
     into.length += length;
     this.metrics.localReadBytes += length;
     this.done = length < left ? this.done + length : 0;

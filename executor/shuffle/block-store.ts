@@ -1,7 +1,6 @@
 import type { FetchChunk, FetchRequest } from "../../proto/generated/blocks.js";
 import { KB } from "../../shared/bytes.js";
-import { readExactly } from "../memory/read-exactly.js";
-import { BlockFiles, offsetOf } from "./block-files.js";
+import { BlockFiles, offsetOf, readData } from "./block-files.js";
 import { IndexShuffleBlockResolver } from "./resolver.js";
 
 const CHUNK_BYTES = 256 * KB;
@@ -48,7 +47,7 @@ export class ShuffleBlockStore {
         while (position < end && allowance > 0) {
           const length = Math.min(end - position, CHUNK_BYTES - filled, allowance);
           // Opened afresh: another stream may have closed it while this one waited.
-          readExactly(this.files.open(shuffleId, mapId).file, data, filled, length, position);
+          readData(this.files.open(shuffleId, mapId), data, filled, length, position);
           position += length;
           filled += length;
           allowance -= length;

@@ -2,7 +2,7 @@ import { CroupierError } from "../../shared/errors.js";
 import type { Partitioner } from "../../shared/plan/shuffle-handle.js";
 import { Bytes } from "../../shared/rows/bytes.js";
 import { compareBytes, describeValue, hashKey } from "../../shared/rows/keys.js";
-import type { Cursor } from "../../shared/rows/records.js";
+import { type Cursor, keyWord } from "../../shared/rows/records.js";
 import type { TaskContext } from "../tasks/task-context.js";
 
 export interface RecordPartitioner {
@@ -31,22 +31,37 @@ class HashPartitioner {
   }
 }
 
+const LAST_HEAD = 2 ** 31 - 1;
+
 class RangePartitioner {
   private readonly bounds = new Bytes();
   private readonly offsets: Int32Array;
+  /** Each bound's first four bytes, halved so that differences fit. Padded to a power of two. */
+  private readonly heads: Int32Array;
 
   constructor(bounds: string[]) {
     this.offsets = new Int32Array(bounds.length + 1);
+    this.heads = new Int32Array(2 ** (32 - Math.clz32(bounds.length))).fill(LAST_HEAD);
     bounds.forEach((bound, i) => {
+      this.heads[i] = Buffer.from(bound.padEnd(4, "\0"), "latin1").readUInt32BE() >>> 1;
       this.bounds.write(Buffer.from(bound, "latin1"));
       this.offsets[i + 1] = this.bounds.length;
     });
   }
 
-  /** A bound may be a long key cut short. Keys that begin with it go below it, which keeps them in order. */
-  partitionOf({ batch, keyAt, valueAt }: Cursor): number {
-    const { offsets, bounds } = this;
+  /** Most keys are placed by their first bytes, with no branch to mispredict. */
+  partitionOf(record: Cursor): number {
+    const { heads } = this;
+    const head = keyWord(record, 0) >>> 1;
     let low = 0;
+    for (let step = heads.length >> 1; step > 0; step >>= 1) low += step & ((heads[low + step - 1] - head) >> 31);
+    return heads[low] === head ? this.search(record, low) : low;
+  }
+
+  /** A bound may be a long key cut short. Keys that begin with it go below it, which keeps them in order. */
+  private search({ batch, keyAt, valueAt }: Cursor, from: number): number {
+    const { offsets, bounds } = this;
+    let low = from;
     for (let high = offsets.length - 1; low < high; ) {
       const middle = (low + high) >> 1;
       const length = Math.min(valueAt - keyAt, offsets[middle + 1] - offsets[middle]);

@@ -4,7 +4,7 @@ import type { MapOutputTable, SkippedRows, TaskDescription, TaskMetrics } from "
 import { GB } from "../../shared/bytes.js";
 import type { Callback } from "../../shared/plan/logical.js";
 import type { Bytes } from "../../shared/rows/bytes.js";
-import { Cursor, RowCodec } from "../../shared/rows/records.js";
+import { countRecords, RowCodec } from "../../shared/rows/records.js";
 import { ShapeDictionary, type ShapeRegistry } from "../../shared/rows/shapes.js";
 import type { FileContext } from "../files/context.js";
 import type { TaskMemory } from "../memory/task-memory.js";
@@ -97,9 +97,7 @@ export class TaskContext {
 
   countedRecords(batches: Stream<Bytes>, counter: "rowsRead" | "rowsWritten" = "rowsRead"): Stream<Bytes> {
     return mapStream(batches, (batch) => {
-      let rows = 0;
-      for (const record = new Cursor().open(batch); record.next(); ) rows++;
-      this.metrics[counter] += rows;
+      this.metrics[counter] += countRecords(batch);
       this.progress();
       return batch;
     });

@@ -1,5 +1,20 @@
 // What `import ... from "croupier"` gives a job.
-export type * from "../files/options.js";
+export { CroupierError } from "../errors.js";
+export type {
+  CellType,
+  Columns,
+  ColumnType,
+  CsvOptions,
+  CsvWriteOptions,
+  JsonOptions,
+  ParquetOptions,
+  ParquetWriteOptions,
+  ParseOptions,
+  ReadOptions,
+  RowOf,
+  TextOptions,
+  WriteOptions,
+} from "../files/options.js";
 export type { WriteResult } from "../files/specs.js";
 export type { Stats } from "../rows/summaries.js";
 export { type Aggregator, count, countDistinct, max, mean, min, sum } from "./aggregators.js";

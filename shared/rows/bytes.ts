@@ -74,11 +74,18 @@ export function copy(from: Bytes, start: number, end: number, to: Bytes, at: num
   if (length > 192) to.bytes.set(from.slice(start, end), at);
   else {
     for (let i = 0; i < length; i = (i + 8) | 0) {
-      target.setInt32((at + i) | 0, source.getInt32((start + i) | 0, true), true);
-      target.setInt32((at + i + 4) | 0, source.getInt32((start + i + 4) | 0, true), true);
+      // A float moves eight bytes at once, and keeps every bit unless it is a NaN.
+      const bits = source.getFloat64((start + i) | 0, true);
+      if (Number.isNaN(bits)) copyAsInts(source, start + i, target, at + i);
+      else target.setFloat64((at + i) | 0, bits, true);
     }
   }
   return (at + length) | 0;
+}
+
+function copyAsInts(source: DataView, start: number, target: DataView, at: number): void {
+  target.setInt32(at, source.getInt32(start));
+  target.setInt32(at + 4, source.getInt32(start + 4));
 }
 
 export function rowTooLarge(bytes: number): CroupierError {

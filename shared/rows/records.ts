@@ -64,6 +64,19 @@ export class Cursor {
   }
 }
 
+/** Four bytes of a record's key, padded with zeros. As unsigned numbers they sort as the bytes do. */
+export function keyWord({ batch, keyAt, valueAt }: Cursor, depth: number): number {
+  const left = valueAt - keyAt - depth;
+  const word = batch.view.getInt32(keyAt + depth);
+  return left >= 4 ? word : word & ~(-1 >>> (left * 8));
+}
+
+export function countRecords(batch: Bytes): number {
+  let count = 0;
+  for (const record = new Cursor().open(batch); record.next(); ) count++;
+  return count;
+}
+
 /** Builds a batch of records in `out`. Methods that end a record return true once the batch is full. */
 export class RecordWriter extends ValueWriter {
   /** `[key, value]`, whose key can be read back. */
@@ -169,7 +182,8 @@ export class RecordWriter extends ValueWriter {
   }
 }
 
-export type RowForm = "pairs" | "values";
+/** What records decode to. "joined" is "pairs" whose values are all `[left, right]`. */
+export type RowForm = "pairs" | "joined" | "values";
 
 /** Decodes records of the batch that it has open. */
 export class RecordReader extends ValueReader {
@@ -187,6 +201,12 @@ export class RecordReader extends ValueReader {
     return this.read();
   }
 
+  /** The first half of a joined value. `read` then gives the second. */
+  left(record: Cursor): unknown {
+    this.at = record.payloadAt + 2;
+    return this.read();
+  }
+
   /** The value of a record that stands alone, in any batch. */
   valueAt(record: Cursor): unknown {
     this.openSparsely(record.batch);
@@ -197,7 +217,7 @@ export class RecordReader extends ValueReader {
     this.open(batch);
     const rows = [];
     for (const record = new Cursor().open(batch); record.next(); ) {
-      rows.push(form === "pairs" ? [this.key(record), this.value(record)] : this.value(record));
+      rows.push(form === "values" ? this.value(record) : [this.key(record), this.value(record)]);
     }
     return rows;
   }

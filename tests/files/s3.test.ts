@@ -1,43 +1,21 @@
-import { type ChildProcess, spawn } from "node:child_process";
-import { once } from "node:events";
 import { readSplit } from "../../executor/files/index.js";
 import { type Store, storeFor } from "../../executor/files/storage/store.js";
 import { TestCluster } from "../support/cluster.js";
+import { startS3 } from "../support/s3.js";
 import { newContext, newFolder, read, rowsOf, sources, splitsOf, write } from "./support.js";
 
-const SERVER = `
-  const S3rver = require("s3rver");
-  const options = { address: "127.0.0.1", port: 0, silent: true, directory: process.argv[1], configureBuckets: [{ name: "bucket" }] };
-  new S3rver(options).run().then(({ port }) => console.log(port));
-  process.stdin.on("end", process.exit).resume();`;
-
-let server: ChildProcess;
+let server: Awaited<ReturnType<typeof startS3>>;
 let store: Store;
-const aws = {};
 const keysIn = async (folder) =>
   (await store.list(folder, { skip: () => false })).map(({ name }) => name.replace(/-\w{8}\b/, ""));
 
 beforeAll(async () => {
-  // The server signs its continuation tokens with DES.
-  server = spawn(process.execPath, ["--openssl-legacy-provider", "-e", SERVER, newFolder()], {
-    stdio: ["pipe", "pipe", "inherit"],
-  });
-  const [port] = await once(server.stdout, "data");
-  for (const name of Object.keys(process.env)) if (name.startsWith("AWS_")) delete process.env[name];
-  Object.assign(aws, {
-    AWS_ENDPOINT_URL: `http://127.0.0.1:${Number(port)}`,
-    AWS_ACCESS_KEY_ID: "S3RVER",
-    AWS_SECRET_ACCESS_KEY: "S3RVER",
-    AWS_EC2_METADATA_DISABLED: "true",
-  });
-  Object.assign(process.env, aws);
+  server = await startS3(newFolder(), "bucket");
+  Object.assign(process.env, server.env);
   store = await storeFor("s3://bucket");
 });
 
-afterAll(async () => {
-  server.kill();
-  await once(server, "exit");
-});
+afterAll(() => server.stop());
 
 test.each(["csv", "jsonl", "parquet"])("%s goes to S3 and comes back in ranges", async (format) => {
   const rows = Array.from({ length: 200 }, (_, i) => ({ text: `two\nlines ${i}`, key: i < 100 ? "a/b é" : "c" }));
@@ -51,7 +29,7 @@ test.each(["csv", "jsonl", "parquet"])("%s goes to S3 and comes back in ranges",
 });
 
 test("the built command reaches S3 too", async () => {
-  const cluster = await new TestCluster({ executors: 1, env: aws }).start();
+  const cluster = await new TestCluster({ executors: 1, env: server.env }).start();
   try {
     const { value } = await cluster.run(`async (cx) => {
       await cx.range(0, 9, { partitions: 2 }).map((id) => ({ id })).write.parquet("s3://bucket/built");

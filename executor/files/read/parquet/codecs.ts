@@ -26,13 +26,13 @@ async function load(codec: CompressionCodec): Promise<(bytes: Uint8Array, length
     case "BROTLI":
       return (bytes, maxOutputLength) => brotliDecompressSync(bytes, { maxOutputLength });
     case "ZSTD": {
-      const { decompressZstd } = await import("./rare-codecs.js");
+      const { decompressZstd } = await import("./codec-library.js");
       return (bytes) => decompressZstd(bytes);
     }
     case "LZ4":
-      return (await import("./rare-codecs.js")).decompressLz4;
+      return (await import("./codec-library.js")).decompressLz4;
     case "LZ4_RAW":
-      return (await import("./rare-codecs.js")).decompressLz4Raw;
+      return (await import("./codec-library.js")).decompressLz4Raw;
     default:
       throw new Error(`its codec, ${codec}, is not supported`);
   }
