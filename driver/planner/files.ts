@@ -9,7 +9,8 @@ import { isGzipped, isUtf8Encoding, type StagedFile, type WriteResult } from "..
 export type Chores = (name: string, inputs: unknown[]) => Promise<unknown[]>;
 
 const SMALLEST_SPLIT_BYTES = MB;
-const LARGEST_SPLIT_BYTES = 128 * MB;
+/** Its rows then fit in what a task may hold by default. */
+const LARGEST_SPLIT_BYTES = 96 * MB;
 /** Opening a file takes about as long as reading this much of it. */
 const OPEN_COST_BYTES = 16 * KB;
 /** A guess at how much a compressed file grows. */

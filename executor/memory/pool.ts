@@ -8,9 +8,13 @@ export const PAGE_BYTES = BATCH_BYTES;
 export const NO_INTS = new Int32Array(0);
 const COLLECT_EVERY_BYTES = 32 * MB;
 
-const idlePages: Bytes[] = [];
-/** By the logarithm of their length. */
+/** Larger pages are made to measure, and not kept. */
+const LARGEST_KEPT_PAGE_BYTES = MB;
+
+/** Each is a list for every power of two. */
+const idlePages: Bytes[][] = Array.from({ length: 32 }, () => []);
 const idleInts: Int32Array<ArrayBuffer>[][] = Array.from({ length: 32 }, () => []);
+const bitsFor = (count: number) => 32 - Math.clz32(count - 1);
 let limitBytes = 64 * MB;
 /** Idle or in use. */
 let ownedBytes = 0;
@@ -23,25 +27,26 @@ export function limitPool(bytes: number): void {
 
 /** A page of the usual size, or a larger one for a single large record. */
 export function takePage(atLeast: number): Bytes {
-  const idle = atLeast <= PAGE_BYTES ? idlePages.pop() : undefined;
-  return idle ?? new Bytes(own(Math.max(atLeast, PAGE_BYTES)));
+  if (atLeast > LARGEST_KEPT_PAGE_BYTES) return new Bytes(own(atLeast, "page"));
+  const bits = bitsFor(Math.max(atLeast, PAGE_BYTES));
+  return idlePages[bits].pop() ?? new Bytes(own(1 << bits, "page"));
 }
 
 export function givePage(page: Bytes): void {
   page.length = 0;
-  if (page.capacity === PAGE_BYTES) idlePages.push(page);
-  else drop(page.capacity);
+  if (page.capacity > LARGEST_KEPT_PAGE_BYTES) drop(page.capacity);
+  else idlePages[bitsFor(page.capacity)].push(page);
 }
 
 /** Its length is a power of two, and it holds whatever its last user left. */
 export function takeInts(atLeast: number): Int32Array<ArrayBuffer> {
-  const bits = 32 - Math.clz32(Math.max(64, atLeast) - 1);
-  return idleInts[bits].pop() ?? new Int32Array(own(4 * 2 ** bits) / 4);
+  const bits = bitsFor(Math.max(64, atLeast));
+  return idleInts[bits].pop() ?? new Int32Array(own(4 * 2 ** bits, "ints") / 4);
 }
 
 /** Returns an empty array to put in its place. */
 export function giveInts(ints: Int32Array<ArrayBuffer>): Int32Array<ArrayBuffer> {
-  if (ints.length > 0) idleInts[31 - Math.clz32(ints.length)].push(ints);
+  if (ints.length > 0) idleInts[bitsFor(ints.length)].push(ints);
   return NO_INTS;
 }
 
@@ -54,10 +59,15 @@ export function grown(ints: Int32Array<ArrayBuffer>, length: number): Int32Array
   return larger;
 }
 
-function own(bytes: number): number {
+const popLargest = <T>(lists: T[][]) => lists.findLast((list) => list.length > 0)?.pop();
+const dropPage = () => popLargest(idlePages)?.capacity;
+const dropInts = () => popLargest(idleInts)?.byteLength;
+
+/** The other kind of memory gives way first: this kind is likely to be wanted again. */
+function own(bytes: number, kind: "page" | "ints"): number {
   ownedBytes += bytes;
   while (ownedBytes > limitBytes) {
-    const idleBytes = idleInts.findLast((list) => list.length > 0)?.pop()?.byteLength ?? idlePages.pop()?.capacity;
+    const idleBytes = kind === "page" ? (dropInts() ?? dropPage()) : (dropPage() ?? dropInts());
     if (idleBytes === undefined) break;
     drop(idleBytes);
   }

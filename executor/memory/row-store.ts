@@ -8,6 +8,8 @@ const NO_PAGE = new Bytes(0);
 export class RowStore {
   private pages: Bytes[] = [];
   private page = NO_PAGE;
+  /** How far the page may be filled. A large page takes only the record that it was taken for. */
+  private room = 0;
   private closedBytes = 0;
   /** Keeps the loads that only warm the cache from being optimised away. */
   touched = 0;
@@ -19,7 +21,7 @@ export class RowStore {
   /** Copies a record in, and returns its address. */
   add(record: Cursor): number {
     const { batch, start, end } = record;
-    if (this.page.length + end - start > this.page.capacity) this.turnPage(end - start);
+    if (this.page.length + end - start > this.room) this.turnPage(end - start);
     const { page } = this;
     const address = ((this.pages.length - 1) << 16) | page.length;
     page.length = copy(batch, start, end, page, page.length);
@@ -30,7 +32,7 @@ export class RowStore {
   addAll(batch: Bytes, placed: (record: Cursor, address: number) => void): void {
     let runStart = 0;
     for (const record = new Cursor().open(batch); record.next(); ) {
-      if (this.page.length + record.end - runStart > this.page.capacity) {
+      if (this.page.length + record.end - runStart > this.room) {
         this.page.append(batch, runStart, record.start);
         this.turnPage(record.end - record.start);
         runStart = record.start;
@@ -43,6 +45,7 @@ export class RowStore {
   private turnPage(atLeast: number): void {
     this.closedBytes += this.page.capacity;
     this.page = takePage(atLeast);
+    this.room = Math.max(atLeast, PAGE_BYTES);
     this.pages.push(this.page);
   }
 
@@ -98,6 +101,6 @@ export class RowStore {
   clear(): void {
     for (let page = this.pages.pop(); page; page = this.pages.pop()) givePage(page);
     this.page = NO_PAGE;
-    this.closedBytes = 0;
+    this.room = this.closedBytes = 0;
   }
 }

@@ -3,6 +3,7 @@ import type { FetchChunk, FetchRequest } from "../../proto/generated/blocks.js";
 import type { TaskMetrics } from "../../proto/generated/tasks.js";
 import { KB } from "../../shared/bytes.js";
 import type { Range } from "../../shared/plan/physical.js";
+import { discarded } from "../../shared/process/heap.js";
 import type { Bytes } from "../../shared/rows/bytes.js";
 import { type BlockFiles, offsetOf, readData } from "./block-files.js";
 
@@ -87,6 +88,8 @@ export class RemoteBlocks implements BlockSource {
     const { done, value } = await this.stream.next();
     this.metrics.fetchWaitMs += performance.now() - startMs;
     if (!done) {
+      // The last message, and the pieces that gRPC joined to make it.
+      discarded(2 * this.chunk.data.length);
       this.chunk = value;
       this.lengthsUsed = this.dataUsed = 0;
       this.streamBytes += value.data.length;
