@@ -2,8 +2,9 @@ import { hash } from "node:crypto";
 import type { Bytes } from "../../shared/rows/bytes.js";
 import { Cursor, type RecordReader, type RecordWriter } from "../../shared/rows/records.js";
 import { unawaited } from "../operators/callback-errors.js";
+import { FLAT_BYTES } from "./flat-copy.js";
 import { heapBytes } from "./heap-size.js";
-import { KeyBatch } from "./key-batch.js";
+import { BATCH_KEYS, KeyBatch } from "./key-batch.js";
 import { ENTRY_WORDS, KeyTable } from "./key-table.js";
 import type { TaskMemory } from "./task-memory.js";
 
@@ -94,6 +95,10 @@ export class CombineTable {
     return this.keys.bytes + this.heldBytes;
   }
 
+  get holdsObjects(): boolean {
+    return this.heldBytes > 0;
+  }
+
   /** Returns how many records there are. */
   insert(records: Bytes): number {
     let rows = 0;
@@ -108,21 +113,33 @@ export class CombineTable {
     keys.insert(batch);
     if (this.numbers.buffer !== keys.entries.buffer) this.numbers = new Float64Array(keys.entries.buffer);
     this.reader.open(batch.record.batch);
+    if (this.held.length > BATCH_KEYS) this.prefetchHeld(count);
     if (combining.add) this.loop(this, batch, keys.ids, this.numbers, combining);
     batch.clear();
     return count;
   }
 
+  /** Starts loading the batch's accumulators, so that their cache misses overlap. */
+  private prefetchHeld(count: number): void {
+    const { held } = this;
+    const { ids, store } = this.keys;
+    let objects = 0;
+    for (let row = 0; row < count; row++) {
+      if (ids[row] > 0 && ids[row] < held.length && typeof held[ids[row]]?.value === "object") objects++;
+    }
+    store.touched = objects;
+  }
+
   addAny(id: number, row: number, add: NonNullable<Combining["add"]>): void {
     const number = this.numbers[numberAt(id)];
-    const given = this.batch.numbers[row];
-    const record = Number.isNaN(given) ? this.batch.recordOf(row) : undefined;
+    const { batch } = this;
+    const record = batch.needsDecoding(row) ? batch.recordOf(row) : undefined;
     const result = add(
       Number.isNaN(number) ? this.accumulator(id) : number,
-      record ? this.reader.value(record) : given,
+      record ? this.reader.value(record) : batch.valueAt(row),
     );
     if (typeof result === "number" && !Number.isNaN(result)) this.numbers[numberAt(id)] = result;
-    else this.keep(id, result, record ? record.end - record.valueAt : 8);
+    else this.keep(id, result, record ? record.end - record.valueAt : FLAT_BYTES);
   }
 
   /** The accumulator of a key whose slot in `numbers` is NaN. */

@@ -2,6 +2,7 @@ import type { Bytes } from "../../shared/rows/bytes.js";
 import { hashKey, putSimpleKey } from "../../shared/rows/keys.js";
 import { Cursor, type RecordWriter } from "../../shared/rows/records.js";
 import { Tag } from "../../shared/rows/value-writer.js";
+import { flatCopy, NOT_FLAT } from "./flat-copy.js";
 import { giveInts, givePage, takeInts, takePage } from "./pool.js";
 import type { TaskMemory } from "./task-memory.js";
 
@@ -24,6 +25,8 @@ export class KeyBatch {
   readonly words: Int32Array;
   /** For each row: its value, or NaN if that is not a number. */
   readonly numbers: Float64Array;
+  /** For each row that has neither a number nor a record: its value. */
+  private copies: unknown[] | undefined;
   readonly record = new Cursor();
   private readonly page = takePage(0);
   private readonly numberSpace = takeInts(2 * BATCH_KEYS);
@@ -54,23 +57,27 @@ export class KeyBatch {
     return record.end;
   }
 
-  /** Returns true once the batch is full. A short key with a number needs no record. */
+  /** Returns true once the batch is full. A short key with a number or a flat value needs no record. */
   pair(key: unknown, value: unknown): boolean {
     const { words, count } = this;
-    if (
-      typeof value !== "number" ||
-      Number.isNaN(value) ||
-      (typeof key === "string" && key.length > INLINE_BYTES - 2)
-    ) {
-      return this.pairAsRecord(key, value);
-    }
+    if (typeof key === "string" && key.length > INLINE_BYTES - 2) return this.pairAsRecord(key, value);
     words[count << 2] = words[(count << 2) | 1] = words[(count << 2) | 2] = 0;
     const length = putSimpleKey(this.page, count << 4, key) - (count << 4);
     if (length < 0 || length > INLINE_BYTES) return this.pairAsRecord(key, value);
+    if (typeof value === "number" && !Number.isNaN(value)) this.numbers[count] = value;
+    else if (!this.holdCopy(value)) return this.pairAsRecord(key, value);
     words[(count << 2) | 3] = -length;
-    this.numbers[count] = value;
     this.count = count + 1;
     return count === BATCH_KEYS - 1;
+  }
+
+  private holdCopy(value: unknown): boolean {
+    const copy = flatCopy(value);
+    if (copy === NOT_FLAT) return false;
+    this.copies ??= new Array(BATCH_KEYS);
+    this.copies[this.count] = copy;
+    this.numbers[this.count] = Number.NaN;
+    return true;
   }
 
   private pairAsRecord(key: unknown, value: unknown): boolean {
@@ -105,6 +112,15 @@ export class KeyBatch {
           : Number.NaN;
   }
 
+  needsDecoding(row: number): boolean {
+    return Number.isNaN(this.numbers[row]) && this.words[(row << 2) | 3] >= 0;
+  }
+
+  /** The value of a row that needs no decoding. */
+  valueAt(row: number): unknown {
+    return Number.isNaN(this.numbers[row]) ? this.copies?.[row] : this.numbers[row];
+  }
+
   /** A row's record, made now if it came without one. */
   recordOf(row: number): Cursor {
     const start = this.words[(row << 2) | 3];
@@ -116,7 +132,7 @@ export class KeyBatch {
     const { writer } = this;
     const start = writer.begin();
     writer.out.append(this.page, row << 4, (row << 4) + keyLength);
-    writer.value(this.numbers[row]);
+    writer.value(this.valueAt(row));
     writer.end(start, start + 2 + keyLength);
     return start;
   }
@@ -124,6 +140,7 @@ export class KeyBatch {
   clear(): void {
     this.count = this.writer.out.length = 0;
     this.hasLongKeys = false;
+    this.copies = undefined;
     this.record.open(this.writer.out);
   }
 }

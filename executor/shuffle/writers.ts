@@ -166,7 +166,8 @@ export class SortShuffleWriter implements ShuffleWriter {
     const full = table.bytes > this.budgetBytes;
     // By the birthday bound, n rows drawn from k keys repeat about n²/2k times.
     const likelyKeys = this.rows ** 2 / (2 * (this.rows - table.size));
-    const mayFit = !full && (likelyKeys * table.bytes) / table.size <= this.budgetBytes;
+    // Holding numbers is cheap enough to wait for the repeats. Holding objects is not.
+    const mayFit = !full && !table.holdsObjects && (likelyKeys * table.bytes) / table.size <= this.budgetBytes;
     const futile = (full || table.size >= TRIAL_KEYS) && this.rows < table.size * WORTHWHILE_ROWS_PER_KEY && !mayFit;
     if (!full && !futile) return;
     this.sort(table.drain());

@@ -3,6 +3,7 @@
 import { crc32 } from "node:zlib";
 import { asBuffer, MB } from "../bytes.js";
 import type { Settings } from "../settings.js";
+import { compressSnappy, uncompressSnappy } from "../snappy.js";
 import { BATCH_BYTES, Bytes } from "./bytes.js";
 import type { RowCodec } from "./records.js";
 import { packV8, unpackV8 } from "./v8-serializer.js";
@@ -18,9 +19,6 @@ const LENGTH = V8 - 1;
 /** Snappy costs more time than it saves unless the bytes shrink this much. */
 const WORTHWHILE_RATIO = 4;
 const AUTO_TRIAL_EVERY_BYTES = 4 * MB;
-
-/** Loaded on first use: most tasks never need the addon. */
-const snappy = (): typeof import("snappy") => require("snappy");
 
 export interface FrameFormat {
   serializer: Settings["shuffle.serializer"];
@@ -67,7 +65,7 @@ export class FrameWriter {
     const size = out.length - bodyAt;
     this.bytesUntilTrial -= size;
     if (format.compression === "auto" && this.bytesUntilTrial > 0) return false;
-    const packed = snappy().compressSync(out.slice(bodyAt));
+    const packed = compressSnappy(out.slice(bodyAt));
     if (packed.length * WORTHWHILE_RATIO > size) this.bytesUntilTrial = AUTO_TRIAL_EVERY_BYTES;
     if (packed.length >= size) return false;
     out.length = bodyAt;
@@ -126,7 +124,7 @@ export class FrameReader {
   }
 
   private unpack(stored: Uint8Array, flags: number): void {
-    const body = flags & SNAPPY ? (snappy().uncompressSync(stored) as Buffer) : asBuffer(stored);
+    const body = flags & SNAPPY ? uncompressSnappy(stored) : asBuffer(stored);
     const recordsAt = flags & SHAPES ? 4 + body.readUInt32LE(0) : 0;
     if (recordsAt > 0 && this.lastDictionary.compare(body, 4, recordsAt) !== 0) {
       this.lastDictionary = Buffer.from(body.subarray(4, recordsAt));

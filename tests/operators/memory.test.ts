@@ -12,6 +12,21 @@ test.each(Object.keys(checks))("%s is right though its reducers spill", async (n
   expect(report.stages.at(-1).spilledBytes).toBeGreaterThan(0);
 });
 
+test.each([
+  ["a sort", "rows.sortBy((row) => -row.n, { partitions: 1 })"],
+  ["Parquet", '(await rows.write.parquet("compressible")) && cx.read.parquet("compressible")'],
+])("500 MB of rows that compress well pass through %s within --memory", async (_name, through) => {
+  const { value } = await cluster.run(
+    `async (cx) => {
+      const rows = cx.range(0, 50_000, { partitions: 1 }).map((n) => ({ n, text: "x".repeat(10_000) + n }));
+      return (${through}).map(() => process.memoryUsage.rss() / 2 ** 20).stats();
+    }`,
+    { set: { "task.maxFailures": 1 } },
+  );
+  expect(value.count).toBe(50_000);
+  expect(value.max).toBeLessThan(256);
+});
+
 test("an error after a spill reaches the user with its line, is retried, and leaves no file", async () => {
   const { stderr, report } = await cluster.run(
     `(cx) => cx.range(0, 1e5, { partitions: 1 }).map((i) => {

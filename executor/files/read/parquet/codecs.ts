@@ -1,6 +1,7 @@
 import { brotliDecompressSync, gunzipSync } from "node:zlib";
 import type { CompressionCodec } from "hyparquet";
 import { asBuffer } from "../../../../shared/bytes.js";
+import { uncompressSnappy } from "../../../../shared/snappy.js";
 
 export type Decompress = (bytes: Uint8Array, length: number) => Buffer;
 
@@ -17,10 +18,8 @@ async function load(codec: CompressionCodec): Promise<(bytes: Uint8Array, length
   switch (codec) {
     case "UNCOMPRESSED":
       return (bytes) => bytes;
-    case "SNAPPY": {
-      const { uncompressSync } = await import("snappy");
-      return (bytes) => uncompressSync(bytes) as Buffer;
-    }
+    case "SNAPPY":
+      return uncompressSnappy;
     case "GZIP":
       return (bytes, maxOutputLength) => gunzipSync(bytes, { maxOutputLength });
     case "BROTLI":

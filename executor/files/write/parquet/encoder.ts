@@ -4,6 +4,7 @@ import { writeMetadata } from "hyparquet-writer/src/metadata.js";
 import { KB, MB } from "../../../../shared/bytes.js";
 import type { ParquetWriteOptions } from "../../../../shared/files/options.js";
 import { INT_COLUMNS_KEY, type ValueType } from "../../../../shared/files/parquet-types.js";
+import { compressSnappy } from "../../../../shared/snappy.js";
 import { type Encoder, GZIP } from "../encoder.js";
 import { Table } from "../table.js";
 import { Column } from "./column.js";
@@ -27,7 +28,7 @@ export async function parquetEncoders(
 async function codecOf(name: NonNullable<ParquetWriteOptions["compression"]>): Promise<Codec> {
   if (name === "none") return { name: "UNCOMPRESSED", compress: (bytes) => bytes };
   if (name === "gzip") return { name: "GZIP", compress: (bytes) => gzipSync(bytes, GZIP) };
-  return { name: "SNAPPY", compress: (await import("snappy")).compressSync };
+  return { name: "SNAPPY", compress: compressSnappy };
 }
 
 class ParquetEncoder implements Encoder {
