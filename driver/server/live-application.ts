@@ -136,6 +136,7 @@ export class LiveApplication {
   /** A job that fails because it was cancelled stays cancelled. */
   conclude(conclusion: Conclusion): void {
     if (!this.ending) this.record.conclude(conclusion);
+    this.submitter.tell({ $case: "concluded", value: {} });
   }
 
   end(reason: CroupierError): Promise<void> {

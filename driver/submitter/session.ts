@@ -39,6 +39,7 @@ export class DriverSession implements Session {
   readonly lost: Promise<never>;
   close: () => void = () => this.driver.close();
   private lose: (error: unknown) => void = () => {};
+  private onConcluded = () => {};
   private readonly driver: DriverClient;
   private readonly blobIds = new Set<string>();
   /** Blobs that will share the next upload. */
@@ -71,6 +72,7 @@ export class DriverSession implements Session {
     const opened = new Promise<string>((resolve) => {
       events.on("data", ({ event }: ApplicationEvent) => {
         if (event?.$case === "opened") resolve(event.value.applicationId);
+        else if (event?.$case === "concluded") this.onConcluded();
         else if (event) onEvent(event);
       });
     });
@@ -137,9 +139,14 @@ export class DriverSession implements Session {
   /** Tells the driver how the job ended, and gives what `--report` writes. */
   async conclude(failure?: Omit<Conclusion, "applicationId">): Promise<string> {
     const { applicationId } = this;
+    const heardAll = new Promise<void>((resolve) => {
+      this.onConcluded = resolve;
+    });
     const told = unary((done) => this.driver.conclude({ applicationId, ...failure }, done));
     const report = unary<Report>((done) => this.driver.getReport({ applicationId }, done));
-    return (await this.orLost(Promise.all([report, told])))[0].json;
+    const [{ json }] = await this.orLost(Promise.all([report, told]));
+    await this.orLost(heardAll).catch(() => {});
+    return json;
   }
 
   private get peer(): string {

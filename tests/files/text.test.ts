@@ -187,9 +187,9 @@ describe("splits", () => {
 
   test("of a large file fill every slot equally often, unless it cannot be divided", async () => {
     const [plain, packed] = ["big", "big.gz"].map((name) => fileOf("", name));
-    for (const path of [plain, packed]) truncateSync(path, 300 * 2 ** 20);
+    for (const path of [plain, packed]) truncateSync(path, 600 * 2 ** 20);
     const splits = await splitsOf(sources.text(plain), 0, 4);
-    expect(splits.map(({ bytes }) => Math.round(bytes / 2 ** 19))).toEqual(Array(8).fill(75));
+    expect(splits.map(({ bytes }) => Math.round(bytes / 2 ** 20))).toEqual(Array(8).fill(75));
     expect(isSplittable(splits)).toBe(true);
     expect(isSplittable(await splitsOf(sources.text(packed)))).toBe(false);
   });
