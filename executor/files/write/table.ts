@@ -1,7 +1,6 @@
 import { type CellType, type Columns, type CsvWriteOptions, parseColumnType } from "../../../shared/files/options.js";
 import { type Fields, fieldOf, isDate, isRecord, kindOf, Unwritable } from "./encoder.js";
 
-const hasOwn = Object.prototype.hasOwnProperty;
 
 const FITS: Record<CellType, (value: unknown) => boolean> = {
   int: Number.isSafeInteger,
@@ -60,7 +59,8 @@ export class Table {
     let position = 0;
     let found = 0;
     for (const key in row) {
-      if (!hasOwn.call(row, key)) continue;
+      // biome-ignore lint/suspicious/noPrototypeBuiltins: inside `for in`, V8 compiles this form to nothing
+      if (!Object.prototype.hasOwnProperty.call(row, key)) continue;
       if (position === this.#keys.length || this.#keys[position] !== key) {
         this.#columnOfKey[position] = this.#columnFor(key);
         this.#keys[position] = key;
