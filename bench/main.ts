@@ -11,9 +11,9 @@ import { type SavedReport, toMarkdown } from "./harness/report";
 import { bounded } from "./modes/bounded";
 import { compare } from "./modes/compare";
 import { executors, growth } from "./modes/scaling";
-import { tiny } from "./modes/tiny";
+import { interfaces, tiny } from "./modes/whole-process";
 
-const MODES = { compare, tiny, growth, executors, bounded };
+const MODES = { compare, tiny, interfaces, growth, executors, bounded };
 
 function refuse(expected: string): never {
   throw new InvalidArgumentError(`Expected ${expected}.`);

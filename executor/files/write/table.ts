@@ -1,7 +1,6 @@
 import { type CellType, type Columns, type CsvWriteOptions, parseColumnType } from "../../../shared/files/options.js";
 import { type Fields, fieldOf, isDate, isRecord, kindOf, Unwritable } from "./encoder.js";
 
-
 const FITS: Record<CellType, (value: unknown) => boolean> = {
   int: Number.isSafeInteger,
   float: (value) => typeof value === "number",
