@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import { UsageError } from "../shared/errors.js";
 import { parseAddress } from "../shared/rpc/address.js";
+import type { SecurityFlags } from "./credentials.js";
 import { parseCount, parseSize } from "./values.js";
 
 export const DEFAULT_DRIVER = "127.0.0.1:7077";
@@ -73,6 +74,11 @@ export const clientFlags = () => [
   flag("--tls-name <name>", "use TLS, accepting certificates for this name (default: the driver's host)"),
   flag("--trusted-network", "allow links beyond loopback without TLS"),
 ];
+
+export interface ServerFlags extends SecurityFlags {
+  scratch?: string[];
+  logLevel: string;
+}
 
 export const serverFlags = () => [
   ...clientFlags(),

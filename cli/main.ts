@@ -23,10 +23,10 @@ import {
   watchFlags,
   withFlags,
 } from "./flags.js";
-import type { JobRequest } from "./request.js";
 import { interruption } from "./signals.js";
-import { supervise } from "./supervise.js";
-import { parseCount, parseSwitch } from "./values.js";
+import type { JobRequest } from "./supervisor/request.js";
+import { supervise } from "./supervisor/supervise.js";
+import { outputFolder, parseCount, parseSwitch } from "./values.js";
 
 const EXIT = { done: 0, failed: 1, usage: 2, interrupted: 130 };
 
@@ -79,8 +79,8 @@ withFlags(
   logLevelFlag(),
 ).action(async (file, args, flags) => {
   const { executors, slots, memory, scratch, logLevel, ui, history, profile } = flags;
-  const observing = ui || history || profile ? await import("./observe.js") : undefined;
-  const profileDir = profile && observing?.outputFolder("--profile", profile);
+  const observing = ui || history ? await import("./observe.js") : undefined;
+  const profileDir = profile && outputFolder("--profile", profile);
   const shape = { executors, slots, memoryBytes: memory, scratch, logLevel, profileDir };
   await runJobCommand(file, args, flags, shape, observing?.createObserver(flags));
   if (profile) process.stderr.write(`The workers' CPU profiles are in ${printableLines(profile)}.\n`);
@@ -102,7 +102,7 @@ withFlags(
   historyFlag(),
   scratchFlag(),
   ...serverFlags(),
-).action(async (flags) => (await import("./services.js")).runDriver(flags));
+).action(async (flags) => (await import("./commands/driver.js")).runDriver(flags));
 
 withFlags(
   program.command("executor").description("join a driver and run its tasks"),
@@ -115,25 +115,25 @@ withFlags(
   ).default(60),
   flag("--profile <dir>", "write the workers' CPU profiles there"),
   ...serverFlags(),
-).action(async (flags) => (await import("./services.js")).runExecutor(flags));
+).action(async (flags) => (await import("./commands/executor.js")).runExecutor(flags));
 
 withFlags(
   program.command("history <dir>").description("show saved runs in the web UI"),
   flag("--ui <host:port>", "where to serve it", address).default(FREE_PORT),
   ...serverFlags().filter((option) => !["tls-ca", "tls-name", "log-level"].includes(option.name())),
-).action(async (dir, flags) => (await import("./observe.js")).runHistory(dir, flags));
+).action(async (dir, flags) => (await import("./commands/history.js")).runHistory(dir, flags));
 
 const operatorCommand = (syntax: string, help: string) =>
   withFlags(program.command(syntax).description(help), driverFlag(), jsonFlag(), ...clientFlags());
 
 operatorCommand("status", "list a cluster's executors and applications").action(async (flags) =>
-  print(await (await import("./operate.js")).status(flags)),
+  print(await (await import("./commands/operate.js")).status(flags)),
 );
 operatorCommand("cancel <application>", "stop an application").action(async (id, flags) =>
-  print(await (await import("./operate.js")).cancel(id, flags)),
+  print(await (await import("./commands/operate.js")).cancel(id, flags)),
 );
 operatorCommand("drain <executor>", "let an executor finish its work and exit").action(async (id, flags) =>
-  print(await (await import("./operate.js")).drain(id, flags)),
+  print(await (await import("./commands/operate.js")).drain(id, flags)),
 );
 
 withFlags(
@@ -141,7 +141,7 @@ withFlags(
   flag("--listen <host:port>", "where it listens", address).default(DEFAULT_DRIVER),
   driverFlag(),
   ...clientFlags(),
-).action(async (flags) => print(await (await import("./health.js")).health(flags)));
+).action(async (flags) => print(await (await import("./commands/health.js")).health(flags)));
 
 function complain(message: string): void {
   process.stderr.write(`croupier: ${printableLines(message)}\n`);

@@ -6,7 +6,7 @@ import type { Job } from "../shared/api/job.js";
 import { CroupierError, UsageError } from "../shared/errors.js";
 import { ended, startChild } from "../shared/process/children.js";
 import { loadSecurity } from "./credentials.js";
-import type { JobRequest } from "./request.js";
+import type { JobRequest } from "./supervisor/request.js";
 import { parseCount, parseSize, parseSwitch } from "./values.js";
 
 export interface RunJobOptions {

@@ -42,7 +42,7 @@ await bundle({
   "s3-library": "executor/files/storage/s3-library.ts",
   "codec-library": "executor/files/read/parquet/codec-library.ts",
   "metrics-library": "driver/ui/metrics-library.ts",
-  "import-library": "shared/closures/import-library.ts",
+  "import-library": "shared/closures/program/import-library.ts",
 });
 await bundle({ index: "index.ts" });
 await build({
@@ -57,7 +57,7 @@ await build({
 // One bundle for each kind of process, so that each loads only what it runs. A launcher starts it from cached code.
 const PROCESSES = {
   cli: "cli/main.ts",
-  supervisor: "cli/supervisor.ts",
+  supervisor: "cli/supervisor/main.ts",
   submitter: "driver/submitter/main.ts",
   executor: "executor/daemon/main.ts",
   runner: "executor/runner/main.ts",

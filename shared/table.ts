@@ -33,7 +33,7 @@ function toColumns(rows: unknown[]): { head: string[]; cells: unknown[][] } {
   return { head: [], cells: areTuples ? (rows as unknown[][]) : rows.map((row) => [row]) };
 }
 
-function isRecord(row: unknown): row is Record<string, unknown> {
+export function isRecord(row: unknown): row is Record<string, unknown> {
   return Object.prototype.toString.call(row) === "[object Object]";
 }
 

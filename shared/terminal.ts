@@ -10,3 +10,8 @@ export function printable(text: string): string {
 export function printableLines(text: string): string {
   return text.replace(/[^\n\t]+/g, printable);
 }
+
+/** Tells the user one line, on standard error. */
+export function say(message: string): void {
+  process.stderr.write(`${printable(message)}\n`);
+}

@@ -2,12 +2,12 @@ import { createRequire, isBuiltin } from "node:module";
 import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { JobBundle } from "../../shared/closures/bundle.js";
-import { capture } from "../../shared/closures/capture.js";
-import { inspector, locationOf, type Script } from "../../shared/closures/inspector.js";
-import { type Position, Positions } from "../../shared/closures/positions.js";
-import { Program } from "../../shared/closures/program.js";
-import { UserCode } from "../../shared/closures/user-code.js";
-import type { Callable } from "../../shared/closures/values.js";
+import { type Position, Positions } from "../../shared/closures/program/positions.js";
+import { Program } from "../../shared/closures/program/program.js";
+import { UserCode } from "../../shared/closures/program/user-code.js";
+import { inspector, locationOf, type Script } from "../../shared/closures/reflect/inspector.js";
+import type { Callable } from "../../shared/closures/reflect/values.js";
+import { capture } from "../../shared/closures/transfer/capture.js";
 import { CroupierError, messageOf } from "../../shared/errors.js";
 
 /** Bundles a job that was written in the running program. It travels as a callback does: by value. */

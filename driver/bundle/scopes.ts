@@ -2,7 +2,7 @@ import type { AnyNode, ArrowFunctionExpression, FunctionExpression, ObjectExpres
 import type { Reference, Scope, ScopeManager, Variable } from "eslint-scope";
 import type { ModuleScope } from "../../shared/closures/bundle.js";
 
-import { walk } from "../../shared/closures/syntax.js";
+import { walk } from "../../shared/closures/reflect/syntax.js";
 
 const nodeOf = (node: unknown) => node as AnyNode;
 

@@ -17,7 +17,7 @@ import {
   insert,
   parse,
   walk,
-} from "../../shared/closures/syntax.js";
+} from "../../shared/closures/reflect/syntax.js";
 import { commonJsBodyOf, earlyUsesIn, landmarksOf, surveyScope } from "./scopes.js";
 
 /** Turns esbuild's ES module into the body of a function that shows its variables. No line moves. */

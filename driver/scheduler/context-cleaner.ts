@@ -3,7 +3,7 @@ import type { Cluster } from "./cluster.js";
 import type { MapOutputTracker, ShuffleStatus } from "./map-output-tracker.js";
 
 /** How many shuffles are kept only in case they are used again. */
-export const SPARE_SHUFFLES = { usual: 8, most: 64, lowOnDisk: 1 };
+const SPARE_SHUFFLES = { usual: 8, most: 64, lowOnDisk: 1 };
 
 /** Decides which shuffle files go. Removing too much is safe: using a removed shuffle is ordinary recovery. */
 export class ContextCleaner {

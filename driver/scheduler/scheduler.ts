@@ -8,8 +8,8 @@ import { Placement } from "./placement.js";
 import { StreamPreemption } from "./stream-preemption.js";
 
 export const TICK_MS = 100;
-export const SILENCE_MS = 10_000;
-export const DRAIN_MS = 10 * 60_000;
+const SILENCE_MS = 10_000;
+const DRAIN_MS = 10 * 60_000;
 /** A longer gap between ticks means that the driver itself was paused, and could not have heard from anyone. */
 const LONGEST_TICK_MS = 1000;
 

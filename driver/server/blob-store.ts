@@ -6,7 +6,7 @@ import { formatBytes, GB } from "../../shared/bytes.js";
 import { CroupierError } from "../../shared/errors.js";
 import { CHUNK_BYTES } from "../../shared/rpc/limits.js";
 
-export const BLOB_LIMITS = { eachBytes: GB, totalBytes: 16 * GB };
+const BLOB_LIMITS = { eachBytes: GB, totalBytes: 16 * GB };
 
 export interface Upload {
   /** The last chunk publishes the blob, if its bytes match its id. */

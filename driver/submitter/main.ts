@@ -8,7 +8,7 @@ import { loadJob } from "../../shared/closures/load.js";
 import { CroupierError, codeOf, messageOf, UsageError } from "../../shared/errors.js";
 import { openParent } from "../../shared/process/parent.js";
 import { parseSettings } from "../../shared/settings.js";
-import { printable } from "../../shared/terminal.js";
+import { say } from "../../shared/terminal.js";
 import { bundleJob } from "../bundle/bundle.js";
 import { packPackages } from "../bundle/packages.js";
 import type { DriverContact, Outcome, Submission, ToSubmitter } from "./messages.js";
@@ -44,7 +44,7 @@ async function submit(): Promise<Outcome> {
   await session.open({ name: basename(file), bundleId: blobIdOf(bundleBytes), settings }, showEvent);
   for (const bytes of [bundleBytes, ...blobs.splice(0)]) session.putBlob(bytes);
 
-  if (session.uiLink && output !== "value") process.stderr.write(`UI: ${printable(session.uiLink)}\n`);
+  if (session.uiLink && output !== "value") say(`UI: ${session.uiLink}`);
   const hideProgress = quiet ? undefined : showProgress(() => session.progress());
   let value: unknown;
   try {
@@ -61,7 +61,7 @@ async function submit(): Promise<Outcome> {
   const { ended } = session.actions;
   const report = await session.conclude();
   if (session.actions.begun > ended) {
-    process.stderr.write("The job function returned before an action had ended. Is an await missing?\n");
+    say("The job function returned before an action had ended. Is an await missing?");
   }
   if (output !== "value" && value !== undefined) {
     process.stdout.write(`${output === "json" ? formatJson(value) : await formatResult(value)}\n`);

@@ -1,6 +1,6 @@
 import { types } from "node:util";
 import type { ApplicationEvent } from "../../proto/generated/driver.js";
-import { formatTable, formatValue } from "../../shared/table.js";
+import { formatTable, formatValue, isRecord } from "../../shared/table.js";
 import { printableLines } from "../../shared/terminal.js";
 
 /** Shows the driver's notices, and what callbacks print. */
@@ -18,15 +18,15 @@ export function showEvent(event: NonNullable<ApplicationEvent["event"]>): void {
 export async function formatResult(value: unknown): Promise<string> {
   if (Array.isArray(value) || types.isMap(value) || types.isSet(value)) return formatTable([...value]);
   if (typeof value === "string") return printableLines(value);
-  const isRecord =
-    typeof value === "object" && value !== null && Object.prototype.toString.call(value) === "[object Object]";
-  if (!isRecord || Object.keys(value).length === 0) return formatValue(value);
+  if (!isRecord(value) || Object.keys(value).length === 0) return formatValue(value);
 
   // An object that gathers several results gets a table for each list, after one for the rest.
   const fields = Object.entries(value);
   const isList = ([, field]: [string, unknown]) => Array.isArray(field) && field.length > 0;
   const scalars = fields.filter((field) => !isList(field));
-  const lists = fields.filter(isList).map(async ([name, rows]) => `${formatValue(name)}\n${await formatTable(rows)}`);
+  const lists = fields
+    .filter(isList)
+    .map(async ([name, rows]) => `${formatValue(name)}\n${await formatTable(rows as unknown[])}`);
   return (await Promise.all([...(scalars.length > 0 ? [formatTable(scalars)] : []), ...lists])).join("\n");
 }
 

@@ -15,7 +15,8 @@ import {
 import type { Session } from "../../shared/api/session.js";
 import type { JobCode } from "../../shared/closures/job-code.js";
 import { CroupierError } from "../../shared/errors.js";
-import { connect, explainRpcError, unary, upload } from "../../shared/rpc/client.js";
+import { connect, unary, upload } from "../../shared/rpc/client.js";
+import { explainRpcError } from "../../shared/rpc/faults.js";
 import { chunksOf } from "../../shared/rpc/streams.js";
 import { Watchdog } from "../../shared/rpc/watchdog.js";
 import type { Settings } from "../../shared/settings.js";

@@ -10,7 +10,7 @@ import { FailureKind, type TaskDescription, type TaskReport } from "../../proto/
 import { MB } from "../../shared/bytes.js";
 import { codeOf, messageOf } from "../../shared/errors.js";
 import type { Logger } from "../../shared/log.js";
-import { explainRpcError } from "../../shared/rpc/client.js";
+import { explainRpcError } from "../../shared/rpc/faults.js";
 import { failedReport } from "../runner/messages.js";
 import { Application } from "./application.js";
 import { PackageCache } from "./packages.js";

@@ -3,7 +3,8 @@ import { BlocksClient, BlocksService, type FetchChunk, type FetchRequest } from 
 import { DriverClient, type RowChunk } from "../../proto/generated/driver.js";
 import type { TaskDescription } from "../../proto/generated/tasks.js";
 import { codeOf } from "../../shared/errors.js";
-import { connect, linkFault, upload } from "../../shared/rpc/client.js";
+import { connect, upload } from "../../shared/rpc/client.js";
+import { linkFault } from "../../shared/rpc/faults.js";
 import { pull } from "../../shared/rpc/pull.js";
 import { chunksOf } from "../../shared/rpc/streams.js";
 import type { Assignment } from "./messages.js";

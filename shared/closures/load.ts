@@ -1,9 +1,9 @@
 import type { JobBundle } from "./bundle.js";
-import { capture } from "./capture.js";
 import type { JobCode } from "./job-code.js";
-import { Program } from "./program.js";
-import { restore } from "./restore.js";
-import type { Callable } from "./values.js";
+import { Program } from "./program/program.js";
+import type { Callable } from "./reflect/values.js";
+import { capture } from "./transfer/capture.js";
+import { restore } from "./transfer/restore.js";
 
 /**
  * Runs the job's top level in this process. `api` is what it gets for "croupier".

@@ -22,7 +22,7 @@ export interface ShuffleHandle extends ShuffleDependency {
   serializer: Settings["shuffle.serializer"];
 }
 
-export const MAX_SERIALIZED_PARTITIONS = 2 ** 24;
+const MAX_SERIALIZED_PARTITIONS = 2 ** 24;
 
 export function registerShuffle(shuffleId: number, dependency: ShuffleDependency, settings: Settings): ShuffleHandle {
   const { aggregator, partitioner } = dependency;

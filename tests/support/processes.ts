@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 
-export const CLI = resolve(__dirname, "../../dist/cli.js");
+const CLI = resolve(__dirname, "../../dist/cli.js");
 
 export interface Ending {
   /** The exit status, or null after a signal. */

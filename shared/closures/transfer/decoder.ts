@@ -1,6 +1,9 @@
 import { promisify } from "node:util";
-import { CroupierError } from "../errors.js";
-import { compile, type FunctionSource } from "./compile.js";
+import { CroupierError } from "../../errors.js";
+import type { ExportPath } from "../program/modules.js";
+import type { Program } from "../program/program.js";
+import { compile, type FunctionSource } from "../reflect/compile.js";
+import { type Callable, trap } from "../reflect/values.js";
 import {
   ACCESSOR,
   CONFIGURABLE,
@@ -11,9 +14,6 @@ import {
   layoutOf,
   WRITABLE,
 } from "./graph.js";
-import type { ExportPath } from "./modules.js";
-import type { Program } from "./program.js";
-import { type Callable, trap } from "./values.js";
 
 const NO_LINK = -1;
 const UNMADE = Symbol("unmade");

@@ -1,5 +1,5 @@
 import type { AnyNode, ClassExpression, ExpressionStatement, ObjectExpression, Program, Property } from "acorn";
-import { THIS } from "./bundle.js";
+import { THIS } from "../bundle.js";
 import { COVERAGE_COUNTERS } from "./compile.js";
 import { analyzeScopes, applyEdits, type Edit, inheritedUses, parse, walk } from "./syntax.js";
 

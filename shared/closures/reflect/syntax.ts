@@ -16,7 +16,7 @@ export function analyzeScopes(program: Program, sourceType: "script" | "module")
   return analyze(program as never, { ecmaVersion: 2025, sourceType, optimistic: true, fallback: "iteration" });
 }
 
-export function childrenOf(node: AnyNode): AnyNode[] {
+function childrenOf(node: AnyNode): AnyNode[] {
   return Object.values(node)
     .flat()
     .filter((child) => typeof child?.type === "string");

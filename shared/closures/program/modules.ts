@@ -3,9 +3,9 @@ import { isAbsolute, join, sep } from "node:path";
 import { pathToFileURL } from "node:url";
 import { types } from "node:util";
 import { runInThisContext } from "node:vm";
-import { CroupierError, codeOf } from "../errors.js";
-import { lookUp, type Scope, scopesOf } from "./inspector.js";
-import { type Callable, isObject, ownValue, textOf } from "./values.js";
+import { CroupierError, codeOf } from "../../errors.js";
+import { lookUp, type Scope, scopesOf } from "../reflect/inspector.js";
+import { type Callable, isObject, ownValue, textOf } from "../reflect/values.js";
 
 /** A module, then the properties that lead from its exports to a value. */
 export type ExportPath = [module: string, ...keys: string[]];

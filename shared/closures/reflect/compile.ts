@@ -1,5 +1,5 @@
 import { compileFunction } from "node:vm";
-import { type Position, SCRIPT_NAME } from "./positions.js";
+import { type Position, SCRIPT_NAME } from "../program/positions.js";
 import type { Callable } from "./values.js";
 
 /** A function's text, ready to be compiled in another process. */

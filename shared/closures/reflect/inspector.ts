@@ -1,7 +1,7 @@
 import type { Debugger, Runtime, Session } from "node:inspector";
 import { types } from "node:util";
 import { runInThisContext } from "node:vm";
-import type { Position } from "./positions.js";
+import type { Position } from "../program/positions.js";
 import type { Callable } from "./values.js";
 
 /** What the engine knows about a value and JavaScript cannot ask. The session is in-process and opens no port. */

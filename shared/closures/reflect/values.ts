@@ -1,4 +1,4 @@
-import { CroupierError } from "../errors.js";
+import { CroupierError } from "../../errors.js";
 
 // biome-ignore lint/complexity/noBannedTypes: any function or class of the user's
 export type Callable = Function;

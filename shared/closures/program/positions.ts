@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { unescape as decodeUrl } from "node:querystring";
 import { inspect } from "node:util";
 import { FlattenMap, originalPositionFor, type TraceMap } from "@jridgewell/trace-mapping";
-import { type JobBundle, THIS } from "./bundle.js";
+import { type JobBundle, THIS } from "../bundle.js";
 
 /** Both count from 0. */
 export interface Position {

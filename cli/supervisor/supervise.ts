@@ -2,12 +2,12 @@ import type { ChildProcess } from "node:child_process";
 import { accessSync, constants, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname } from "node:path";
-import type { DriverContact, Outcome, Submission, ToSubmitter } from "../driver/submitter/messages.js";
-import type { Observer } from "../driver/ui/observer.js";
-import { messageOf, UsageError } from "../shared/errors.js";
-import { ended, Reaper, startChild } from "../shared/process/children.js";
-import { claimScratch } from "../shared/process/scratch.js";
-import { parseSettings } from "../shared/settings.js";
+import type { DriverContact, Outcome, Submission, ToSubmitter } from "../../driver/submitter/messages.js";
+import type { Observer } from "../../driver/ui/observer.js";
+import { messageOf, UsageError } from "../../shared/errors.js";
+import { ended, Reaper, startChild } from "../../shared/process/children.js";
+import { claimScratch } from "../../shared/process/scratch.js";
+import { parseSettings } from "../../shared/settings.js";
 import { PrivateCluster } from "./private-cluster.js";
 import type { JobRequest } from "./request.js";
 

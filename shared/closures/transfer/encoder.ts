@@ -1,6 +1,8 @@
 import { types } from "node:util";
-import { CroupierError } from "../errors.js";
-import { THIS } from "./bundle.js";
+import { CroupierError } from "../../errors.js";
+import { THIS } from "../bundle.js";
+import type { Program } from "../program/program.js";
+import { isNative, isObject, ownValue, step, textOf } from "../reflect/values.js";
 import { type Description, describe, describeRebuilt, Refusal } from "./describe.js";
 import {
   ACCESSOR,
@@ -13,8 +15,6 @@ import {
   UNGUARDED,
   WRITABLE,
 } from "./graph.js";
-import type { Program } from "./program.js";
-import { isNative, isObject, ownValue, step, textOf } from "./values.js";
 
 const ROOT = -1;
 

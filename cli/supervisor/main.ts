@@ -1,9 +1,9 @@
 // The process behind `runJob`. The caller's own could be blocked or sandboxed, so it hosts no driver.
-import type { Outcome } from "../driver/submitter/messages.js";
-import { messageOf, UsageError } from "../shared/errors.js";
-import { openParent } from "../shared/process/parent.js";
+import type { Outcome } from "../../driver/submitter/messages.js";
+import { messageOf, UsageError } from "../../shared/errors.js";
+import { openParent } from "../../shared/process/parent.js";
+import { interruption } from "../signals.js";
 import type { JobRequest } from "./request.js";
-import { interruption } from "./signals.js";
 import { supervise } from "./supervise.js";
 
 const caller = openParent<JobRequest, Outcome>();

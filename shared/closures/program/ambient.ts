@@ -1,7 +1,7 @@
-import type { Accessor } from "./compile.js";
-import { lookUp, scopesOf } from "./inspector.js";
+import type { Accessor } from "../reflect/compile.js";
+import { lookUp, scopesOf } from "../reflect/inspector.js";
+import { type Callable, FUNCTION_KEYS, ownValue, textOf } from "../reflect/values.js";
 import type { Program } from "./program.js";
-import { type Callable, FUNCTION_KEYS, ownValue, textOf } from "./values.js";
 
 /**
  * Where a value lives that code on a worker can read without a callback having captured it: a row's method, say,

@@ -1,30 +1,17 @@
-import { type CallOptions, Metadata, type ServiceError } from "@grpc/grpc-js";
-import { type ClusterStatus, DriverClient } from "../proto/generated/driver.js";
-import { connect, explainRpcError, unary } from "../shared/rpc/client.js";
-import { formatTable } from "../shared/table.js";
-import { printable } from "../shared/terminal.js";
-import { reachableLink } from "../shared/ui-link.js";
-import { loadSecurity, type SecurityFlags } from "./credentials.js";
-
-export const PATIENCE_MS = 10_000;
+import { type ClusterStatus, DriverClient } from "../../proto/generated/driver.js";
+import { type Call, callOnce } from "../../shared/rpc/client.js";
+import { formatTable } from "../../shared/table.js";
+import { printable } from "../../shared/terminal.js";
+import { reachableLink } from "../../shared/ui-link.js";
+import { loadSecurity, type SecurityFlags } from "../credentials.js";
 
 interface OperatorFlags extends SecurityFlags {
   driver: string;
   json?: boolean;
 }
 
-type Rest<T> = [Metadata, CallOptions, (error: ServiceError | null, response: T) => void];
-
-async function ask<T>(flags: OperatorFlags, call: (driver: DriverClient, ...rest: Rest<T>) => void): Promise<T> {
-  const driver = connect(DriverClient, flags.driver, loadSecurity(flags, flags.driver));
-  try {
-    return await unary<T>((done) => call(driver, new Metadata(), { deadline: Date.now() + PATIENCE_MS }, done));
-  } catch (error) {
-    throw explainRpcError(error, `the driver at ${flags.driver}`);
-  } finally {
-    driver.close();
-  }
-}
+const ask = <T>(flags: OperatorFlags, call: Call<DriverClient, T>) =>
+  callOnce(DriverClient, flags.driver, loadSecurity(flags, flags.driver), "driver", call);
 
 export async function status(flags: OperatorFlags): Promise<string> {
   const cluster = await ask<ClusterStatus>(flags, (driver, ...rest) => driver.getStatus({}, ...rest));

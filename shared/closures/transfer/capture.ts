@@ -1,10 +1,10 @@
 import { serialize } from "node:v8";
-import { CroupierError } from "../errors.js";
-import { ambientValues, type Place } from "./ambient.js";
+import { CroupierError } from "../../errors.js";
+import type { Captured } from "../job-code.js";
+import { ambientValues, type Place } from "../program/ambient.js";
+import type { Program } from "../program/program.js";
 import { Encoder } from "./encoder.js";
 import type { Graph } from "./graph.js";
-import type { Captured } from "./job-code.js";
-import type { Program } from "./program.js";
 
 /** What `Captured.bytes` hold. */
 export interface Envelope {

@@ -1,14 +1,12 @@
 import { inspect, promisify, types } from "node:util";
-import { THIS } from "./bundle.js";
-import type { FunctionSource } from "./compile.js";
-import { readFunction } from "./function-text.js";
-import type { Form } from "./graph.js";
-import { bindingOf, isWasmMemory, lookUp, scopesOf } from "./inspector.js";
-import { PORTABLE, SUBMITTER_ONLY } from "./job-code.js";
-import type { Program } from "./program.js";
-import { type Lineage, lineageOf } from "./prototypes.js";
-import { recipeOf } from "./recipes.js";
-import type { Rebuilt } from "./top-level.js";
+import { THIS } from "../bundle.js";
+import { PORTABLE, SUBMITTER_ONLY } from "../job-code.js";
+import type { Program } from "../program/program.js";
+import type { Rebuilt } from "../program/top-level.js";
+import type { FunctionSource } from "../reflect/compile.js";
+import { readFunction } from "../reflect/function-text.js";
+import { bindingOf, isWasmMemory, lookUp, scopesOf } from "../reflect/inspector.js";
+import { type Lineage, lineageOf } from "../reflect/prototypes.js";
 import {
   type Callable,
   classOf,
@@ -18,7 +16,9 @@ import {
   READ_ONLY_ADVICE,
   textOf,
   withArticle,
-} from "./values.js";
+} from "../reflect/values.js";
+import type { Form } from "./graph.js";
+import { recipeOf } from "./recipes.js";
 
 /** How to make one value again, in terms of other values. */
 export interface Description extends Pick<Form, "kind" | "data"> {

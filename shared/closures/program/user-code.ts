@@ -1,7 +1,7 @@
-import { HOOKS, type JobBundle } from "./bundle.js";
-import { locationOf, type Scope, scopesOf } from "./inspector.js";
+import { HOOKS, type JobBundle } from "../bundle.js";
+import { locationOf, type Scope, scopesOf } from "../reflect/inspector.js";
+import { type Callable, isNative, textOf } from "../reflect/values.js";
 import { type Position, Positions } from "./positions.js";
-import { type Callable, isNative, textOf } from "./values.js";
 
 /** Tells the user's functions from those of packages, and finds them in the bundle. */
 export class UserCode {

@@ -1,15 +1,15 @@
 import { deserialize } from "node:v8";
-import { asBuffer } from "../bytes.js";
-import { CroupierError } from "../errors.js";
-import { accessorOf } from "./ambient.js";
+import { asBuffer } from "../../bytes.js";
+import { CroupierError } from "../../errors.js";
+import type { Restored } from "../job-code.js";
+import { accessorOf } from "../program/ambient.js";
+import type { Program } from "../program/program.js";
+import { Snapshot } from "../program/snapshot.js";
+import type { Accessor } from "../reflect/compile.js";
+import { isObject, trap, trapMessage } from "../reflect/values.js";
 import type { AmbientSection, Envelope } from "./capture.js";
-import type { Accessor } from "./compile.js";
 import { Decoded } from "./decoder.js";
 import { changed, guard } from "./guard.js";
-import type { Restored } from "./job-code.js";
-import type { Program } from "./program.js";
-import { Snapshot } from "./snapshot.js";
-import { isObject, trap, trapMessage } from "./values.js";
 
 interface Assignment {
   name: string;

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { types } from "node:util";
-import { lookUp, privateFieldsOf, scopesOf } from "./inspector.js";
-import { lineageOf } from "./prototypes.js";
-import { FUNCTION_KEYS, isObject, step, textOf } from "./values.js";
+import { lookUp, privateFieldsOf, scopesOf } from "../reflect/inspector.js";
+import { lineageOf } from "../reflect/prototypes.js";
+import { FUNCTION_KEYS, isObject, step, textOf } from "../reflect/values.js";
 
 const GETTER = Symbol("getter");
 

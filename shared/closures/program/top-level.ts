@@ -1,12 +1,12 @@
 import { types } from "node:util";
-import { CroupierError } from "../errors.js";
-import { isWasmMemory, lookUp } from "./inspector.js";
-import { PORTABLE } from "./job-code.js";
+import { CroupierError } from "../../errors.js";
+import { PORTABLE } from "../job-code.js";
+import { isWasmMemory, lookUp } from "../reflect/inspector.js";
+import { lineageOf } from "../reflect/prototypes.js";
+import { type Callable, FUNCTION_KEYS, isObject, ownValue, step, textOf } from "../reflect/values.js";
 import type { Modules } from "./modules.js";
-import { lineageOf } from "./prototypes.js";
 import { Snapshot, type SnapshotRules } from "./snapshot.js";
 import type { UserCode } from "./user-code.js";
-import { type Callable, FUNCTION_KEYS, isObject, ownValue, step, textOf } from "./values.js";
 
 /** Something that every process makes for itself by running the job's top level. */
 export interface Rebuilt {

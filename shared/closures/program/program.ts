@@ -1,8 +1,8 @@
 import { compileFunction } from "node:vm";
-import { CroupierError } from "../errors.js";
-import { HOOKS, type JobBundle } from "./bundle.js";
+import { CroupierError } from "../../errors.js";
+import { HOOKS, type JobBundle } from "../bundle.js";
+import { type Accessor, accessorSource } from "../reflect/compile.js";
 import { Classes } from "./classes.js";
-import { type Accessor, accessorSource } from "./compile.js";
 import { Modules } from "./modules.js";
 import { SCRIPT_NAME } from "./positions.js";
 import { TopLevel } from "./top-level.js";

@@ -1,15 +1,15 @@
 import type { ChildProcess } from "node:child_process";
 import { tmpdir } from "node:os";
-import type { DriverContact } from "../driver/submitter/messages.js";
-import type { Observer } from "../driver/ui/observer.js";
-import { sizeExecutor } from "../executor/daemon/machine.js";
-import type { FromExecutor, ToExecutor } from "../executor/daemon/main.js";
-import { planMemory } from "../executor/daemon/memory-plan.js";
-import type { PremisesOptions } from "../executor/daemon/premises.js";
-import { CroupierError } from "../shared/errors.js";
-import { ended, type Reaper, startChild } from "../shared/process/children.js";
-import { keepHeapSmall } from "../shared/process/heap.js";
-import { newToken } from "../shared/rpc/security.js";
+import type { DriverContact } from "../../driver/submitter/messages.js";
+import type { Observer } from "../../driver/ui/observer.js";
+import { sizeExecutor } from "../../executor/daemon/machine.js";
+import type { FromExecutor, ToExecutor } from "../../executor/daemon/main.js";
+import { planMemory } from "../../executor/daemon/memory-plan.js";
+import type { PremisesOptions } from "../../executor/daemon/premises.js";
+import { CroupierError } from "../../shared/errors.js";
+import { ended, type Reaper, startChild } from "../../shared/process/children.js";
+import { keepHeapSmall } from "../../shared/process/heap.js";
+import { newToken } from "../../shared/rpc/security.js";
 import type { ClusterShape } from "./request.js";
 
 const RESTARTS = 3;
@@ -63,8 +63,8 @@ export class PrivateCluster {
 
   private async startDriver(scratchDir: string) {
     const [{ startDriver }, { createLogger }] = await Promise.all([
-      import("../driver/server/driver.js"),
-      import("../shared/log.js"),
+      import("../../driver/server/driver.js"),
+      import("../../shared/log.js"),
     ]);
     const security = { token: newToken() };
     // The submitter shows the driver's warnings already.

@@ -1,4 +1,4 @@
-import type { DriverContact, Submission } from "../driver/submitter/messages.js";
+import type { DriverContact, Submission } from "../../driver/submitter/messages.js";
 
 /** A job, and either a driver to submit it to or the shape of a private cluster. */
 export interface JobRequest {

@@ -1,13 +1,13 @@
-import { CroupierError } from "../errors.js";
-import { type Accessor, compile, type FunctionSource } from "./compile.js";
-import { PARENT, readFunction } from "./function-text.js";
-import { lookUp, scopesOf } from "./inspector.js";
-import type { ClassRegistry } from "./job-code.js";
+import { CroupierError } from "../../errors.js";
+import type { ClassRegistry } from "../job-code.js";
+import { type Accessor, compile, type FunctionSource } from "../reflect/compile.js";
+import { PARENT, readFunction } from "../reflect/function-text.js";
+import { lookUp, scopesOf } from "../reflect/inspector.js";
+import { lineageOf } from "../reflect/prototypes.js";
+import { type Callable, classOf, textOf, trap, withArticle } from "../reflect/values.js";
 import type { ExportPath, Modules } from "./modules.js";
-import { lineageOf } from "./prototypes.js";
 import type { TopLevel } from "./top-level.js";
 import type { UserCode } from "./user-code.js";
-import { type Callable, classOf, textOf, trap, withArticle } from "./values.js";
 
 /**
  * A class's name is this, as JSON. That of a class declared in the job function is its whole definition, so any

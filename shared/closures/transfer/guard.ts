@@ -1,8 +1,8 @@
-import { asBuffer } from "../bytes.js";
-import { CroupierError } from "../errors.js";
+import { asBuffer } from "../../bytes.js";
+import { CroupierError } from "../../errors.js";
+import { READ_ONLY_ADVICE } from "../reflect/values.js";
 import type { Decoded } from "./decoder.js";
 import { ACCESSOR, ENUMERABLE, type Kind, layoutOf, type Owner, UNGUARDED } from "./graph.js";
-import { READ_ONLY_ADVICE } from "./values.js";
 
 const UNCHECKED = new Set<Kind>([
   "export",
