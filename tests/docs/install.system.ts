@@ -1,9 +1,9 @@
 // The README's ways to install, each from a fresh clone into an empty project, and then its first job.
-import { cpSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, delimiter, join } from "node:path";
 import { version } from "../../package.json";
 import { Command, temporaryFolder } from "../support/processes.js";
-import { ROOT, samplesOf, textOf } from "./pages.js";
+import { linksOf, ROOT, samplesOf, textOf } from "./pages.js";
 
 jest.setTimeout(600_000);
 
@@ -47,6 +47,8 @@ test.each([
   writeFileSync(join(project, "job.ts"), samplesOf("README.md")[0].code);
   writeFileSync(join(project, "books"), "The red and the black\nRed\n");
   await shell(project, install);
+  const installed = join(project, "node_modules/croupier");
+  expect(linksOf("README.md").filter((link) => !existsSync(join(installed, link.split("#")[0])))).toEqual([]);
 
   const expected = [
     ["red", 2],

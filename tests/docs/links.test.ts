@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { PAGES, proseOf, ROOT } from "./pages.js";
+import { linksOf, PAGES, proseOf, ROOT } from "./pages.js";
 
 const anchorsOf = (page: string) =>
   [...proseOf(page).matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
@@ -9,8 +9,6 @@ const anchorsOf = (page: string) =>
       .replace(/[^\w -]/g, "")
       .replaceAll(" ", "-"),
   );
-
-const linksOf = (page: string) => [...proseOf(page).matchAll(/\]\((?!\w+:)([^)]+)\)/g)].map(([, link]) => link);
 
 test.each(PAGES)("the relative links of %s lead somewhere", (page) => {
   const broken = linksOf(page).filter((link) => {

@@ -11,6 +11,8 @@ const FENCED = /^```(\w*)\n(.*?)^```$/gms;
 
 export const proseOf = (page: string) => textOf(page).replace(FENCED, "");
 
+export const linksOf = (page: string) => [...proseOf(page).matchAll(/\]\((?!\w+:)([^)]+)\)/g)].map(([, link]) => link);
+
 export function samplesOf(page: string): { line: number; code: string }[] {
   const text = textOf(page);
   return [...text.matchAll(FENCED)]
