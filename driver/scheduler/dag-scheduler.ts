@@ -138,7 +138,8 @@ export class DagScheduler {
 
   /** Output is published or tidied up only once the job's killed tasks have stopped, since they could still write. */
   private mustWait({ goal, jobId }: Request): boolean {
-    if (goal.kind === "capacity" || (goal.kind !== "cleanUp" && goal.stage.id >= 0)) return false;
+    const isHousekeeping = goal.kind === "cleanUp" || (goal.kind !== "capacity" && goal.stage.id < 0);
+    if (!isHousekeeping) return false;
     for (const other of this.requests.values()) {
       if (goal.kind === "cleanUp" && other.jobId === jobId && other.goal.kind !== "cleanUp") return true;
     }

@@ -1,9 +1,9 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { build } from "esbuild";
+import { temporaryFolder } from "../support/processes.js";
 
 export function writeFiles(folder, files) {
   for (const [name, content] of Object.entries(files)) {
@@ -23,7 +23,7 @@ export function useTwoProcesses() {
   let submitter: ChildProcess;
   let jobs = 0;
   beforeAll(async () => {
-    root = mkdtempSync(join(tmpdir(), "croupier-closures-"));
+    root = temporaryFolder();
     symlinkSync(resolve("node_modules"), join(root, "node_modules"));
     const outfile = join(root, "two-processes.js");
     const entryPoints = ["tests/closures/two-processes.ts"];

@@ -1,8 +1,7 @@
 // The Driver service over real sockets. The test plays the planner, the submitter and an executor.
 import { createHash } from "node:crypto";
 import { on } from "node:events";
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { BlobStore } from "../../driver/server/blob-store.js";
@@ -15,10 +14,11 @@ import { createLogger } from "../../shared/log.js";
 import { connect, unary } from "../../shared/rpc/client.js";
 import { serve } from "../../shared/rpc/server.js";
 import { send } from "../../shared/rpc/streams.js";
+import { temporaryFolder, until } from "../support/processes.js";
 import { failure, hello, mapStage, mapStatus, resultStage, success } from "./fixtures.js";
 
 const security = { token: "secret" };
-const scratch = mkdtempSync(join(tmpdir(), "croupier-driver-"));
+const scratch = temporaryFolder();
 const plans = [];
 const planner = {
   run: async (index, job) => JSON.stringify((await plans[index](job)) ?? null),
@@ -31,10 +31,6 @@ let [server, driver, control, application, applicationId, tasks, notices] = [];
 const sha256 = (text) => createHash("sha256").update(text).digest("hex");
 const report = (report) => control.write({ message: { $case: "ended", value: { reports: [report] } } });
 const finish = (task, text) => report(success(task, { rows: Buffer.from(text) }));
-
-async function until(holds) {
-  while (!holds()) await setTimeout(5);
-}
 
 async function nextTask() {
   await until(() => tasks.length > 0);
