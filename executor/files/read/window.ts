@@ -18,7 +18,7 @@ export function nextLineStart(bytes: Buffer, index: number): number {
 }
 
 /** A final CR does not count, as its LF may be still to come. */
-export function wholeLines(bytes: Buffer): number {
+function wholeLines(bytes: Buffer): number {
   const afterLf = bytes.lastIndexOf(Code.Lf) + 1;
   return afterLf + bytes.subarray(afterLf, -1).lastIndexOf(Code.Cr) + 1;
 }

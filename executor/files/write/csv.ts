@@ -1,8 +1,8 @@
 import type { CsvWriteOptions } from "../../../shared/files/options.js";
 import { Code } from "../codes.js";
 import { quote } from "../quote.js";
-import { specialCharacters } from "./bytes.js";
 import { checkWellFormed, isDate, kindOf, timeOf, Unwritable } from "./encoder.js";
+import { specialCharacters } from "./output-buffer.js";
 import { StreamEncoder } from "./stream-encoder.js";
 import { Table } from "./table.js";
 

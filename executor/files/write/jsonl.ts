@@ -1,8 +1,8 @@
 import { types } from "node:util";
 import { asBuffer } from "../../../shared/bytes.js";
 import { Code } from "../codes.js";
-import { NOTHING_SPECIAL, specialCharacters } from "./bytes.js";
 import { type Fields, isDate, isRecord, kindOf, Unwritable } from "./encoder.js";
+import { NOTHING_SPECIAL, specialCharacters } from "./output-buffer.js";
 import { StreamEncoder } from "./stream-encoder.js";
 
 const ESCAPED = specialCharacters(/[^ -\x7f]|["\\]/);

@@ -1,13 +1,13 @@
 import { KB } from "../../../shared/bytes.js";
-import { Bytes } from "./bytes.js";
 import type { Encoder } from "./encoder.js";
+import { OutputBuffer } from "./output-buffer.js";
 
 const WRITE_BYTES = 256 * KB;
 const OVERHEAD_BYTES = 2 * KB;
 
 /** A format whose file is its rows, one after another. */
 export abstract class StreamEncoder implements Encoder {
-  protected out = new Bytes();
+  protected out = new OutputBuffer();
 
   protected abstract write(row: unknown): void;
 
@@ -29,7 +29,7 @@ export abstract class StreamEncoder implements Encoder {
   }
 
   shrink(): void {
-    this.out = new Bytes();
+    this.out = new OutputBuffer();
   }
 }
 

@@ -21,7 +21,7 @@ export interface CsvRecord {
   problem?: Problem;
 }
 
-export class Cursor {
+export class CellCursor {
   at = 0;
   // Only declared: a field that is first defined as `undefined` costs a type check at each use.
   declare readonly text: string;

@@ -2,7 +2,7 @@
 import type { CsvOptions } from "../../../../shared/files/options.js";
 import { quote } from "../../quote.js";
 import type { Block, Problem } from "../records.js";
-import { type CsvRecord, Cursor } from "./cursor.js";
+import { CellCursor, type CsvRecord } from "./cursor.js";
 
 /** The top of the file, as one delimiter would divide it. */
 export interface Reading {
@@ -18,7 +18,7 @@ export function usualDelimiter(path: string, { decimal }: CsvOptions): string {
 
 export function sample(block: Block, start: number, delimiter: string, rows: number): Reading {
   const recordAt = (at: number, spaced: boolean) => {
-    const cursor = new Cursor(block, { delimiter: delimiter.charCodeAt(0), spaced });
+    const cursor = new CellCursor(block, { delimiter: delimiter.charCodeAt(0), spaced });
     cursor.at = at;
     const record = cursor.record();
     return record && Object.assign(record, { end: cursor.at, spaced });

@@ -6,12 +6,12 @@ import { compile, literalKey, setField } from "../compile.js";
 import { type Block, type Problem, type RecordFormat, readRecords } from "../records.js";
 import { RECORD_LIMIT_BYTES, recordStartFrom } from "./boundary.js";
 import { type Converter, explainCell } from "./cells.js";
-import { type CsvRecord, Cursor, unclosedQuote } from "./cursor.js";
+import { CellCursor, type CsvRecord, unclosedQuote } from "./cursor.js";
 import { type Field, fieldsOf } from "./fields.js";
 import { type Header, readHeader } from "./header.js";
 
 /** Reads rows until one is out of the ordinary, and gives where that one starts. */
-type FastLoop = (cursor: Cursor, stop: number, rows: unknown[], converters: Converter[]) => number;
+type FastLoop = (cursor: CellCursor, stop: number, rows: unknown[], converters: Converter[]) => number;
 
 const COLUMN_LIMIT = 20_000;
 
@@ -55,7 +55,7 @@ export async function* readCsv(piece: FilePiece, options: CsvOptions, context: F
   }
 
   const parse = (block: Block, problems: Problem[]) => {
-    const cursor = new Cursor(block, header, (options.decimal ?? ".").charCodeAt(0));
+    const cursor = new CellCursor(block, header, (options.decimal ?? ".").charCodeAt(0));
     const rows: unknown[] = [];
     for (;;) {
       const start = fastLoop(cursor, block.stop, rows, converters);

@@ -1,8 +1,8 @@
 // Gathers a row group's values as bytes, in a tree of columns that grows to fit the rows.
 import { types } from "node:util";
 import { describeType, type ValueType } from "../../../../shared/files/parquet-types.js";
-import { Bytes, NOTHING_SPECIAL } from "../bytes.js";
 import { checkWellFormed, isDate, isRecord, kindOf, timeOf, Unwritable } from "../encoder.js";
+import { NOTHING_SPECIAL, OutputBuffer } from "../output-buffer.js";
 import { Table } from "../table.js";
 
 export type Kind = Extract<ValueType, string> | "list" | "struct";
@@ -22,11 +22,11 @@ const scratch = new DataView(new ArrayBuffer(8));
 export class Column {
   kind: Kind = "null";
   /** A byte for each value that its parent has room for: 1, or 0 for null. */
-  present = new Bytes();
+  present = new OutputBuffer();
   /** In the PLAIN encoding, but booleans take a byte each. While there is a dictionary, these are its entries. */
-  values = new Bytes();
+  values = new OutputBuffer();
   /** Each string's index in the dictionary, or each list's length, in 32 bits. */
-  numbers = new Bytes();
+  numbers = new OutputBuffer();
   dictionary: Map<string, number> | undefined = new Map();
   /** A list's one column of items, or a struct's fields. */
   readonly children: Column[] = [];
@@ -173,7 +173,7 @@ export class Column {
   /** Forgets the row group that has been written; with `release`, its memory too. */
   reset(release: boolean): void {
     for (const name of ["present", "values", "numbers"] as const) {
-      if (release) this[name] = new Bytes();
+      if (release) this[name] = new OutputBuffer();
       else this[name].take();
     }
     this.dictionary?.clear();

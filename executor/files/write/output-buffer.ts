@@ -3,7 +3,7 @@ import { Code } from "../codes.js";
 import { timeOf } from "./encoder.js";
 
 /** A growing buffer, quick at the short strings and small numbers that most cells are. */
-export class Bytes {
+export class OutputBuffer {
   buffer = Buffer.allocUnsafeSlow(256);
   #view = new DataView(this.buffer.buffer);
   length = 0;
@@ -166,7 +166,7 @@ export class Bytes {
   }
 }
 
-/** A table for {@link Bytes.plainText}. */
+/** A table for {@link OutputBuffer.plainText}. */
 export function specialCharacters(pattern: RegExp): Uint8Array {
   return Uint8Array.from({ length: 0x80 }, (_, code) => Number(pattern.test(String.fromCharCode(code))));
 }
