@@ -4,7 +4,7 @@ import { MB } from "../../../shared/bytes.js";
 import type { CsvWriteOptions } from "../../../shared/files/options.js";
 import type { FilePiece, FileTarget, PreparedTarget, StagedFile, StoredFile } from "../../../shared/files/specs.js";
 import type { FileContext } from "../context.js";
-import { Cursor } from "../read/csv/cursor.js";
+import { CellCursor } from "../read/csv/cursor.js";
 import { type Block, readRecords } from "../read/records.js";
 import { readSplit } from "../read/split.js";
 import { storeFor } from "../storage/store.js";
@@ -72,7 +72,7 @@ async function* rearrangedCsv(
   const order = columns.map((name) => indexOfName.get(name) ?? names.length);
   let atHeader = options.header !== false;
   const parse = (block: Block) => {
-    const cursor = new Cursor(block, { delimiter: delimiter.charCodeAt(0), spaced: false });
+    const cursor = new CellCursor(block, { delimiter: delimiter.charCodeAt(0), spaced: false });
     const rows: Buffer[] = [];
     let consumed = 0;
     for (; consumed < block.stop; consumed = cursor.at) {
