@@ -16,16 +16,23 @@ export interface Combining {
   add?: (accumulator: unknown, value: unknown) => unknown;
 }
 
-/** How much the heap may grow for each encoded byte that an accumulator is given. */
+/** How much the heap may grow for each encoded byte that an accumulator is given, until more is seen. */
 const GROWTH_PER_BYTE = 4;
+const MOST_GROWTH_PER_BYTE = 2 ** 16;
 const REMEASURE_AFTER_BYTES = 2048;
+/** One key in this many is also measured whenever its count of values doubles, to learn how accumulators grow. */
+const WATCHED_EVERY = 32;
 
 interface Held {
   value: unknown;
   measuredBytes: number;
   /** An allowance for what it has been given since it was measured. */
   growthBytes: number;
+  updates: number;
 }
+
+/** Stands for an accumulator that has been handed over. The key's next value starts another. */
+const EVICTED: Held = { value: undefined, measuredBytes: 0, growthBytes: 0, updates: 0 };
 
 const numberAt = (id: number) => (ENTRY_WORDS / 2) * id + 2;
 
@@ -68,17 +75,22 @@ export class CombineTable {
   private numbers = new Float64Array(0);
   private held: (Held | undefined)[] = [];
   private heldBytes = 0;
+  private growthPerByte = GROWTH_PER_BYTE;
+  private readonly budgetBytes: number;
   private readonly reader: RecordReader;
   private readonly storedReader: RecordReader;
   private readonly stored = new Cursor();
   private readonly writer: RecordWriter;
   private readonly loop: Loop;
 
+  /** `overflow` takes accumulators that outgrow the budget within a batch. They precede what `drain` gives. */
   constructor(
     private readonly combining: Combining,
     memory: TaskMemory,
+    private readonly overflow: (records: Bytes) => void,
     private readonly keys = new KeyTable(),
   ) {
+    this.budgetBytes = memory.budgetBytes;
     this.batch = new KeyBatch(memory);
     this.reader = memory.codec.reader({ rowsAreHeld: true });
     this.storedReader = memory.codec.reader({ rowsAreHeld: true });
@@ -134,22 +146,28 @@ export class CombineTable {
     const number = this.numbers[numberAt(id)];
     const { batch } = this;
     const record = batch.needsDecoding(row) ? batch.recordOf(row) : undefined;
-    const result = add(
-      Number.isNaN(number) ? this.accumulator(id) : number,
-      record ? this.reader.value(record) : batch.valueAt(row),
-    );
+    const value = record ? this.reader.value(record) : batch.valueAt(row);
+    const result = Number.isNaN(number) ? this.addToHeld(id, value, add) : add(number, value);
     if (typeof result === "number" && !Number.isNaN(result)) this.numbers[numberAt(id)] = result;
     else this.keep(id, result, record ? record.end - record.valueAt : FLAT_BYTES);
   }
 
-  /** The accumulator of a key whose slot in `numbers` is NaN. */
-  private accumulator(id: number): unknown {
+  /** For a key whose slot in `numbers` is NaN. */
+  private addToHeld(id: number, value: unknown, add: NonNullable<Combining["add"]>): unknown {
     const held = id < this.held.length ? this.held[id] : undefined;
-    return held ? held.value : this.start(this.keys.store.seek(this.stored, this.keys.addressOf(id)));
+    if (held === EVICTED) return this.create(value);
+    return add(held ? held.value : this.start(this.firstRecord(id)), value);
+  }
+
+  private firstRecord(id: number): Cursor {
+    return this.keys.store.seek(this.stored, this.keys.addressOf(id));
   }
 
   private start(record: Cursor): unknown {
-    const value = this.storedReader.valueAt(record);
+    return this.create(this.storedReader.valueAt(record));
+  }
+
+  private create(value: unknown): unknown {
     return this.combining.create ? this.combining.create(value) : value;
   }
 
@@ -157,20 +175,46 @@ export class CombineTable {
     if (value instanceof Promise) throw unawaited("A combining function", value);
     this.numbers[numberAt(id)] = Number.NaN;
     while (this.held.length <= id) this.held.push(undefined);
-    this.held[id] ??= { value, measuredBytes: 0, growthBytes: 0 };
-    const held = this.held[id];
+    let held = this.held[id];
+    if (!held || held === EVICTED) held = this.held[id] = { value, measuredBytes: 0, growthBytes: 0, updates: 0 };
     held.value = value;
-    const growth = givenBytes * GROWTH_PER_BYTE;
+    const growth = givenBytes * this.growthPerByte;
+    const updates = ++held.updates;
+    held.growthBytes += growth;
+    this.heldBytes += growth;
     // Measuring takes time in proportion to size, so doing it when the size may have doubled is cheap overall.
-    if (held.measuredBytes > 0 && held.growthBytes + growth < held.measuredBytes + REMEASURE_AFTER_BYTES) {
-      held.growthBytes += growth;
-      this.heldBytes += growth;
-      return;
+    const watched = id % WATCHED_EVERY === 1 && (updates & (updates - 1)) === 0;
+    if (updates === 1 || watched || held.growthBytes >= held.measuredBytes + REMEASURE_AFTER_BYTES) this.measure(held);
+    if (this.heldBytes > this.budgetBytes) this.evict();
+  }
+
+  private measure(held: Held): void {
+    const bytes = 64 + heapBytes(held.value);
+    if (held.updates > 1) {
+      // The rate rises at once and falls by halves, since too low a rate costs more than too high a one.
+      const seen = (this.growthPerByte * (bytes - held.measuredBytes)) / held.growthBytes;
+      this.growthPerByte = Math.min(
+        MOST_GROWTH_PER_BYTE,
+        Math.max(GROWTH_PER_BYTE, Math.ceil(seen), this.growthPerByte >> 1),
+      );
     }
-    this.heldBytes -= held.measuredBytes + held.growthBytes;
-    held.measuredBytes = 56 + heapBytes(value);
+    this.heldBytes += bytes - held.measuredBytes - held.growthBytes;
+    held.measuredBytes = bytes;
     held.growthBytes = 0;
-    this.heldBytes += held.measuredBytes;
+  }
+
+  /** The batch's keys already have their ids, so only the accumulators can go. */
+  private evict(): void {
+    const { writer, numbers, held } = this;
+    for (let id = 1; id < held.length; id++) {
+      const holder = held[id];
+      if (!holder || holder === EVICTED) continue;
+      held[id] = EVICTED;
+      if (Number.isNaN(numbers[numberAt(id)]) && writer.withValue(this.firstRecord(id), holder.value))
+        for (const records of writer.flush()) this.overflow(records);
+    }
+    for (const records of writer.flush()) this.overflow(records);
+    this.heldBytes = 0;
   }
 
   /** A record of each key and its accumulator, in the order first seen. Empties the table. */
@@ -187,6 +231,7 @@ export class CombineTable {
       for (record.open(page); record.next(); id++) {
         const holder = id < held.length ? held[id] : undefined;
         if (!Number.isNaN(numbers[numberAt(id)])) writer.withValue(record, numbers[numberAt(id)]);
+        else if (holder === EVICTED) continue;
         else if (holder || create) writer.withValue(record, holder ? holder.value : this.start(record));
         else record.copyTo(writer.out);
         if (writer.isFull) yield* writer.flush();

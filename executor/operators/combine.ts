@@ -44,16 +44,20 @@ export async function* combine(
   keys?: KeyTable,
 ): AsyncGenerator<Bytes> {
   const memory = { ...taskMemory, budgetBytes: taskMemory.budgetBytes / 2 };
-  const table = new CombineTable(functions, memory, keys);
-  let sorter: ExternalSorter | undefined;
+  const sorter = new ExternalSorter(memory);
+  let overflowed = false;
+  const overflow = (records: Bytes) => {
+    overflowed = true;
+    sorter.add(records);
+  };
+  const table = new CombineTable(functions, memory, overflow, keys);
   for await (const batch of input) {
     table.insert(batch);
     if (table.bytes <= memory.budgetBytes) continue;
-    sorter ??= new ExternalSorter(memory);
-    for (const combined of table.drain()) sorter.add(combined);
+    for (const combined of table.drain()) overflow(combined);
     sorter.spill();
   }
-  if (!sorter) return yield* table.drain();
+  if (!overflowed) return yield* table.drain();
   for (const combined of table.drain()) sorter.add(combined);
   yield* mergeEqualKeys(sorter.sorted(), functions, memory);
 }

@@ -136,7 +136,7 @@ export class SortShuffleWriter implements ShuffleWriter {
       reducers <= MOST_BUCKETS
         ? new BypassMergeSortShuffleWriter(output, partitioner, share, reducers)
         : new UnsafeShuffleWriter(output, partitioner, share);
-    this.table = combining && new CombineTable(combining, memory);
+    this.table = combining && new CombineTable(combining, share, (records) => this.sorter.write(records));
     this.pairs = this.table && this.sinkFor(this.table, memory.codec.writer());
   }
 

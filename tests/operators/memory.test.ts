@@ -27,6 +27,19 @@ test.each([
   expect(value.max).toBeLessThan(256);
 });
 
+test.each([
+  ["start large", 2000, 1000, "[0, new Array(25_000).fill(0.5)]", "0"],
+  ["grow far more than their values", 4000, 100, "[0]", "new Array(5000).fill(0.5)"],
+])("accumulators that %s stay within --memory", async (_name, rows, keys, zero, extra) => {
+  const { value } = await cluster.run(
+    `(cx) => cx.range(0, ${rows}, { partitions: 1 }).keyBy((i) => i % ${keys})
+      .aggregateByKey(() => ${zero}, (a, i) => (a.push(${extra}), a[0] += i, a), (a, b) => [a[0] + b[0]])
+      .map(([, [sum]]) => sum).stats()`,
+    { set: { "task.maxFailures": 1 } },
+  );
+  expect(value).toMatchObject({ count: keys, sum: (rows * (rows - 1)) / 2 });
+});
+
 test("an error after a spill reaches the user with its line, is retried, and leaves no file", async () => {
   const { stderr, report } = await cluster.run(
     `(cx) => cx.range(0, 1e5, { partitions: 1 }).map((i) => {

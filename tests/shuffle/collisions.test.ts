@@ -4,7 +4,10 @@ import { Host, times } from "./host.js";
 
 test("10,000 keys that share two hashes are counted apart", () => {
   const { memory } = new Host().task();
-  const table = new CombineTable({ add: (a, b) => a + b }, memory, new KeyTable(1));
+  const overflow = () => {
+    throw new Error("Numbers never overflow.");
+  };
+  const table = new CombineTable({ add: (a, b) => a + b }, memory, overflow, new KeyTable(1));
   const keys = times(10_000, (i) => (i % 2 ? i : `a key too long to be held inline ${i}`));
   const records = memory.codec.writer();
   for (let round = 0; round < 10; round++) {
