@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { getHeapStatistics } from "node:v8";
 import type { AsyncOptions, Transform } from "../../shared/plan/logical.js";
+import { heapBytes } from "../memory/heap-size.js";
 import type { TaskContext } from "../tasks/task-context.js";
 import { notIterable } from "./callback-errors.js";
 import type { Fn } from "./fuse.js";
@@ -7,6 +9,8 @@ import { type Flow, finishedBatches, partitionIterator, type Rows, type Stream }
 
 const FIRST_RETRY_MS = 100;
 const LAST_RETRY_MS = 10_000;
+/** No further mapAsync call starts while rows and waiting results take this much. */
+const WINDOW_BYTES = getHeapStatistics().heap_size_limit / 4;
 
 export async function transform(
   spec: Transform,
@@ -48,23 +52,32 @@ async function* batch(
 async function* mapAsync(input: Stream<Iterable<unknown>>, fn: Fn, options: AsyncOptions, task: TaskContext) {
   const { codec } = task.memory;
   const call = limitedCaller(fn, options, task);
-  const window: { result: Promise<unknown>; settled: boolean }[] = [];
+  const window: { result: Promise<unknown>; settled: boolean; bytes: number }[] = [];
   let running = 0;
+  let bytes = 0;
+  const isFull = () =>
+    running >= options.concurrency || window.length >= 4 * options.concurrency || bytes > WINDOW_BYTES;
   let wake = () => {};
   for await (const rows of input) {
     for (const row of rows) {
-      const entry = { result: call(codec.copy(row)), settled: false };
-      const settle = () => {
+      const entry = { result: call(codec.copy(row)), settled: false, bytes: heapBytes(row) };
+      const settle = (result: unknown) => {
+        bytes -= entry.bytes;
+        entry.bytes = heapBytes(result);
+        bytes += entry.bytes;
         entry.settled = true;
         running--;
         wake();
       };
-      entry.result.then(settle, settle);
+      entry.result.then(settle, () => settle(undefined));
       window.push(entry);
       running++;
-      while (window[0]?.settled || running >= options.concurrency || window.length >= 4 * options.concurrency) {
-        if (window[0].settled) yield [await window.shift()?.result];
-        else
+      bytes += entry.bytes;
+      while (window[0]?.settled || isFull()) {
+        if (window[0].settled) {
+          bytes -= window[0].bytes;
+          yield [await window.shift()?.result];
+        } else
           await new Promise<void>((resolve) => {
             wake = resolve;
           });

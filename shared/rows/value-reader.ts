@@ -7,9 +7,9 @@ import { Tag, VIEWS } from "./value-writer.js";
 export class ValueReader extends ByteReader {
   constructor(
     private readonly shapes: ShapeRegistry,
-    copiesStrings = false,
+    rowsAreHeld = false,
   ) {
-    super(copiesStrings);
+    super(rowsAreHeld);
   }
 
   read(): unknown {

@@ -40,6 +40,33 @@ test.each([
   expect(value).toMatchObject({ count: keys, sum: (rows * (rows - 1)) / 2 });
 });
 
+test.each([
+  ["mapGroups", "rows.keyBy(() => 0).mapGroups((_, group) => countIds(group)).values()"],
+  ["mapPartitions", "rows.repartition(1).mapPartitions((part) => [countIds(part)])"],
+])("a few strings that %s keeps do not keep the rows around them", async (_name, counts) => {
+  const { value } = await cluster.run(
+    `(cx) => {
+      const rows = cx.range(0, 20_000).map((i) => ({ id: "a rather long id " + (i >> 2), text: "x".repeat(10_000) }));
+      const countIds = (some) => new Set(Array.from(some, (row) => row.id)).size;
+      return ${counts}.collect();
+    }`,
+    { set: { "task.maxFailures": 1 } },
+  );
+  expect(value).toEqual([5000]);
+});
+
+test("large results of mapAsync do not pile up behind a slow call", async () => {
+  const { value } = await cluster.run(
+    `(cx) => cx.range(0, 64, { partitions: 1 }).map((i) => [i, "x".repeat(6e6)]).mapAsync(async (row) => {
+      await new Promise((resolve) => setTimeout(resolve, row[0] === 0 ? 1000 : 0));
+      return row;
+    }, { concurrency: 16 }).map(() => process.memoryUsage.rss() / 2 ** 20).stats()`,
+    { set: { "task.maxFailures": 1 } },
+  );
+  expect(value.count).toBe(64);
+  expect(value.max).toBeLessThan(256);
+});
+
 test("an error after a spill reaches the user with its line, is retried, and leaves no file", async () => {
   const { stderr, report } = await cluster.run(
     `(cx) => cx.range(0, 1e5, { partitions: 1 }).map((i) => {
