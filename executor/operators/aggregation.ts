@@ -1,6 +1,7 @@
 // Compiles `aggregateBy` into the functions of a `reduceByKey` over flat objects of running figures.
 // A figure is null until it has a value. `countDistinct` goes through a second shuffle, so that it spills:
-// each row also gives [[key, field, value], null], and those that survive the first reduce count one each.
+// each row also gives [[key, field, value], 0], and those that survive the first reduce count one each.
+// The 0 means nothing, but a table keeps a number off the heap.
 import type { Aggregation } from "../../shared/api/aggregators.js";
 import { CroupierError } from "../../shared/errors.js";
 import { compareKeys, describeValue } from "../../shared/rows/keys.js";
@@ -59,7 +60,7 @@ function source({ fields }: Aggregation): string {
     );
   });
   const first = `{ ${figures.map(([name, start]) => `${name}: ${start}`)} }`;
-  const seen = distinct.map((i) => `if (v${i} !== null) rows.push([[k, ${i}, v${i}], null]);`);
+  const seen = distinct.map((i) => `if (v${i} !== null) rows.push([[k, ${i}, v${i}], 0]);`);
   const merges = figures.map(([f, , merged]) => `if (b.${f} !== null) a.${f} = a.${f} === null ? b.${f} : ${merged};`);
   return `return {
     hasDistinct: ${distinct.length > 0},
@@ -67,8 +68,8 @@ function source({ fields }: Aggregation): string {
       const k = key(row); ${reads.join(" ")}
       ${distinct.length > 0 ? `const rows = [[[k], ${first}]]; ${seen.join(" ")} return rows;` : `return [k, ${first}];`}
     },
-    merge(a, b) { if (a === null) return a; ${merges.join(" ")} return a; },
-    countDistinct: ([[k, field], a]) => [k, a ?? { ${figures.map(([f]) => `${f}: "${f}" === "f" + field ? 1 : null`)} }],
+    merge(a, b) { if (a === 0) return a; ${merges.join(" ")} return a; },
+    countDistinct: ([[k, field], a]) => [k, a || { ${figures.map(([f]) => `${f}: "${f}" === "f" + field ? 1 : null`)} }],
     finish: (a) => ({ ${results} }),
   }`;
 }
