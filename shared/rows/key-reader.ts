@@ -1,13 +1,18 @@
 import type { ByteReader } from "./byte-reader.js";
 import { Bytes } from "./bytes.js";
-import { invert, KeyTag } from "./keys.js";
+import { invert, KeyTag, NumberKind } from "./keys.js";
 
 const scratch = new Bytes();
 
 /** Decodes the key that `writeKey` left at the reader's position. */
 export function readKey(reader: ByteReader): unknown {
   const tag: KeyTag = reader.batch.bytes[reader.at++];
-  if (tag === KeyTag.Number) return readNumber(reader);
+  if (tag === KeyTag.Number) {
+    const nearest = readNumber(reader);
+    const kind: NumberKind = reader.batch.bytes[reader.at - 1];
+    if (kind === NumberKind.Number) return nearest;
+    return kind === NumberKind.BigInt ? BigInt(nearest) : readBigInt(reader, nearest < 0);
+  }
   if (tag === KeyTag.String) return readText(reader);
   return readOther(reader, tag);
 }
@@ -26,9 +31,6 @@ function readOther(reader: ByteReader, tag: KeyTag): unknown {
       return new Date(readNumber(reader));
     case KeyTag.Bytes:
       return new Uint8Array(Buffer.from(readText(reader), "latin1"));
-    case KeyTag.BigInt:
-    case KeyTag.NegativeBigInt:
-      return readBigInt(reader, tag === KeyTag.NegativeBigInt);
     case KeyTag.Null:
       return null;
     case KeyTag.Undefined:
@@ -48,7 +50,7 @@ function readUntilEnd(reader: ByteReader): unknown[] {
 function readNumber(reader: ByteReader): number {
   const high = reader.batch.view.getInt32(reader.at);
   const low = reader.batch.view.getInt32(reader.at + 4);
-  reader.at += 8;
+  reader.at += 9;
   scratch.view.setInt32(0, high < 0 ? high ^ 0x80000000 : ~high);
   scratch.view.setInt32(4, high < 0 ? low : ~low);
   const value = scratch.view.getFloat64(0);

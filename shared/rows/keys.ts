@@ -12,9 +12,8 @@ export enum KeyTag {
   LowNull,
   False,
   True,
+  /** Bigints too, so that the two sort together. */
   Number,
-  NegativeBigInt,
-  BigInt,
   Date,
   String,
   Bytes,
@@ -22,6 +21,14 @@ export enum KeyTag {
   Object,
   Null,
   Undefined,
+}
+
+/** Follows the nearest double, in sort order. A bigint that no double equals goes on to give its digits. */
+export enum NumberKind {
+  BigIntBelow,
+  Number,
+  BigInt,
+  BigIntAbove,
 }
 
 const MAX_DEPTH = 100;
@@ -62,14 +69,15 @@ const float = new Float64Array(1);
 const floatWords = new Int32Array(float.buffer);
 
 /** Flipping the sign of a positive number, and every bit of a negative one, makes them sort as bytes. */
-function putNumberKey(view: DataView, at: number, tag: KeyTag, value: number): number {
+function putNumberKey(view: DataView, at: number, tag: KeyTag, value: number, kind = NumberKind.Number): number {
   float[0] = value;
   const flip = floatWords[1] >> 31;
   const nan = Number.isNaN(value) ? -1 : 0;
   view.setUint8(at, tag);
   view.setInt32(at + 1, (floatWords[1] ^ (flip | 0x80000000)) | nan);
   view.setInt32(at + 5, (floatWords[0] ^ flip) | nan);
-  return at + 9;
+  view.setUint8(at + 9, kind);
+  return at + 10;
 }
 
 function writeText(out: Bytes, tag: KeyTag, text: string): void {
@@ -154,11 +162,14 @@ export function sameNames(a: string[], b: string[]): boolean {
   return true;
 }
 
-/** The count of bytes, then the magnitude; both inverted for a negative one. */
+/** Its digits are the count of bytes, then the magnitude; both inverted for a negative one. */
 function writeBigInt(out: Bytes, key: bigint): void {
+  const nearest = Number(key);
+  const kind = key < nearest ? NumberKind.BigIntBelow : key > nearest ? NumberKind.BigIntAbove : NumberKind.BigInt;
+  out.length = putNumberKey(out.view, out.length, KeyTag.Number, nearest, kind);
+  if (kind === NumberKind.BigInt) return;
   const hex = (key < 0n ? -key : key).toString(16);
   const size = Math.ceil(hex.length / 2);
-  out.byte(key < 0n ? KeyTag.NegativeBigInt : KeyTag.BigInt);
   out.reserve(4 + size);
   const start = out.length;
   out.view.setUint32(start, size);

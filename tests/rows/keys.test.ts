@@ -38,6 +38,23 @@ test.each([
   holds(fc.property(values, values, (a, b) => order(a, b) === compare(a, b)));
 });
 
+test("numbers and bigints sort together by value, and an equal number comes first", () => {
+  const edges = [0, 2 ** 53, -(2 ** 53), 2 ** 64, -Number.MAX_VALUE, Number.MAX_VALUE];
+  const nearEdges = fc.tuple(fc.constantFrom(...edges), fc.bigInt(-3n, 3n)).map(([edge, by]) => BigInt(edge) + by);
+  const huge = fc.constantFrom(Infinity, -Infinity, 10n ** 400n, -(10n ** 400n), ...edges);
+  const values = fc.oneof(
+    numbers.filter((n) => !Number.isNaN(n)),
+    bigints,
+    nearEdges,
+    huge,
+  );
+  const expected = (a, b) => natural(a, b) || natural(typeof b, typeof a);
+  holds(
+    fc.property(values, values, (a, b) => order(a, b) === expected(a, b)),
+    3000,
+  );
+});
+
 test("null and undefined sort after everything else", () => {
   const present = keys.filter((key) => key !== null && key !== undefined);
   holds(fc.property(present, (key) => order(key, null) < 0 && order(key, undefined) < 0));
