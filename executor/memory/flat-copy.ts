@@ -1,12 +1,14 @@
+import { SHORTEST_CUT } from "../../shared/rows/cut-strings.js";
+
 export const NOT_FLAT = Symbol("not flat");
 const MOST_FIELDS = 8;
 /** About what a flat value takes as a record. */
 export const FLAT_BYTES = 32;
 
-/** V8 makes longer cuts of a string point into it, which would keep the whole of it alive. */
+/** A longer string may be a cut, which would keep its whole batch alive. */
 const isSmallPrimitive = (value: unknown) =>
   typeof value === "number" ||
-  (typeof value === "string" ? value.length < 13 : typeof value === "boolean" || value == null);
+  (typeof value === "string" ? value.length < SHORTEST_CUT : typeof value === "boolean" || value == null);
 
 /** Copies a small primitive, or a plain object or array of a few. That is quicker than encoding and decoding it. */
 export function flatCopy(value: unknown): unknown {

@@ -1,17 +1,7 @@
-import { getHeapStatistics } from "node:v8";
 import { BATCH_BYTES, Bytes } from "./bytes.js";
+import { heapFullness, SHORTEST_CUT } from "./cut-strings.js";
 
 const NOTHING = new Bytes(0);
-const CHECK_HEAP_EVERY_BATCHES = 16;
-let batches = 0;
-let heapIsFilling = false;
-
-/** Any callback may keep a few strings from each batch, and so all of them. A filling heap is the only sign of it. */
-function checkHeap(): void {
-  if (++batches % CHECK_HEAP_EVERY_BATCHES !== 0) return;
-  const heap = getHeapStatistics();
-  heapIsFilling = heap.used_heap_size > heap.heap_size_limit / 3;
-}
 
 /** A position in a batch. */
 export class ByteReader {
@@ -30,8 +20,7 @@ export class ByteReader {
     this.batch = batch;
     this.text = undefined;
     this.cutsText = batch.length <= 4 * BATCH_BYTES;
-    checkHeap();
-    this.copiesStrings = this.rowsAreHeld || heapIsFilling;
+    this.copiesStrings = this.rowsAreHeld || heapFullness() > 1 / 3;
   }
 
   /** For reading too little of a batch to repay decoding the whole of it. */
@@ -48,8 +37,8 @@ export class ByteReader {
   latin1(length: number): string {
     const { batch, at } = this;
     this.at += length;
-    // V8 copies a cut of under 13 characters.
-    if (!this.cutsText || (this.copiesStrings && length >= 13)) return batch.bytes.latin1Slice(at, at + length);
+    if (!this.cutsText || (this.copiesStrings && length >= SHORTEST_CUT))
+      return batch.bytes.latin1Slice(at, at + length);
     this.text ??= batch.bytes.latin1Slice(0, batch.length);
     return this.text.substring(at, at + length);
   }

@@ -2,6 +2,7 @@
 // The lengths take a byte each, or else 255 and four bytes each. A row with no key has a key of no bytes.
 // If the key's bytes would not give the very same key back, the value starts with [OriginalKey][length][the key].
 import { BATCH_BYTES, Bytes, MAX_ROW_BYTES, rowTooLarge } from "./bytes.js";
+import { uncutString } from "./cut-strings.js";
 import { readKey } from "./key-reader.js";
 import { compareBytes, invert, putSimpleKey, SIMPLE_KEY_BYTES, writeKey } from "./keys.js";
 import type { ShapeDictionary, ShapeRegistry } from "./shapes.js";
@@ -242,6 +243,7 @@ export class RowCodec {
 
   /** A row that its callback can no longer change. One that cannot be copied, such as a function, is kept as it is. */
   copy<T>(row: T): T {
+    if (typeof row === "string") return uncutString(row) as T;
     if (typeof row !== "object" || row === null) return row;
     this.copier ??= { writer: this.writer(), reader: this.reader({ rowsAreHeld: true }) };
     const { writer, reader } = this.copier;

@@ -1,6 +1,7 @@
 import { formatBytes } from "../../../shared/bytes.js";
 import { CroupierError } from "../../../shared/errors.js";
 import { type FilePiece, type FileSource, type FileSplit, isGzipped } from "../../../shared/files/specs.js";
+import { heapFullness, uncutRow } from "../../../shared/rows/cut-strings.js";
 import type { FileContext } from "../context.js";
 import { explainFailure, readRange } from "../storage/store.js";
 import { setField } from "./compile.js";
@@ -19,7 +20,8 @@ export async function* readSplit(source: FileSource, split: FileSplit, context: 
       context.metrics.inputBytes = before + Math.max(0, Math.min(offset, piece.end) - piece.start);
     };
     try {
-      for await (const rows of readPiece(source, piece, context)) {
+      for await (const read of readPiece(source, piece, context)) {
+        const rows = heapFullness() > 1 / 2 ? read.map((row) => uncutRow(row)) : read;
         yield source.options.withPath ? rows.map((row) => [piece.path, row]) : rows;
       }
     } catch (error) {
