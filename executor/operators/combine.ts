@@ -1,3 +1,4 @@
+import { MB } from "../../shared/bytes.js";
 import type { Combiner } from "../../shared/plan/logical.js";
 import type { Bytes } from "../../shared/rows/bytes.js";
 import { Cursor } from "../../shared/rows/records.js";
@@ -12,6 +13,7 @@ import { unawaited } from "./callback-errors.js";
 import type { Fn } from "./fuse.js";
 import { GroupCursor } from "./group-cursor.js";
 import { sort } from "./groups.js";
+import { KEY_LIMIT_BYTES, keyTooLarge, leastHeapBytes } from "./key-limit.js";
 import { concatenate, type Stream } from "./pipeline.js";
 
 export interface CombineFunctions extends Combining {
@@ -92,7 +94,15 @@ function* mergeEqualKeys(
     // Decoded while its batch is open, unless it is plainly alone.
     let accumulator = merge && !groups.isLast() ? groups.value() : undefined;
     let merged = false;
-    for (; merge && groups.next(); merged = true) accumulator = merge(accumulator, groups.value());
+    for (let givenBytes = 0, measureAtBytes = MB; merge && groups.next(); merged = true) {
+      accumulator = merge(accumulator, groups.value());
+      givenBytes += groups.record.end - groups.record.valueAt;
+      if (givenBytes < measureAtBytes) continue;
+      // Measuring takes time in proportion to size, so it is done ever more rarely.
+      measureAtBytes = 1.25 * givenBytes;
+      if (leastHeapBytes(accumulator) > KEY_LIMIT_BYTES)
+        throw keyTooLarge(groups.key(), "accumulator", "mapGroups, which streams them");
+    }
     if (accumulator instanceof Promise) throw unawaited("A combining function", accumulator);
     if (merged) writer.withValue(first, accumulator);
     else first.copyTo(writer.out);

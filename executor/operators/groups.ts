@@ -1,15 +1,13 @@
 // Sorting, and the operators that see each key's values together: all of them are the one external sorter.
-import { getHeapStatistics } from "node:v8";
-import { formatBytes } from "../../shared/bytes.js";
 import { CroupierError } from "../../shared/errors.js";
 import type { Bytes } from "../../shared/rows/bytes.js";
-import { describeValue } from "../../shared/rows/keys.js";
 import { Cursor, type RecordReader } from "../../shared/rows/records.js";
 import { ExternalSorter } from "../memory/external-sorter.js";
 import type { TaskMemory } from "../memory/task-memory.js";
 import { notIterable, unawaited } from "./callback-errors.js";
 import type { Fn } from "./fuse.js";
 import { GroupCursor, isSecondSide } from "./group-cursor.js";
+import { KEY_LIMIT_BYTES, keyTooLarge, leastHeapBytes } from "./key-limit.js";
 import type { Stream } from "./pipeline.js";
 
 export type SecondKeyOf = (record: Cursor, reader: RecordReader) => unknown;
@@ -48,13 +46,14 @@ export async function sortSides(first: Stream<Bytes>, second: () => Promise<Stre
 }
 
 const HEAP_BYTES_PER_BYTE = 3;
-/** Leaves room on the heap for the array to grow, and for what the callback makes of it. */
-const GROUP_LIMIT_BYTES = getHeapStatistics().heap_size_limit / 3;
+/** Small nested objects take far more, so a large group has a value measured now and then. */
+const MEASURE_EVERY = 256;
 const BATCH_HEAP_BYTES = 256 * 1024;
 
 /** `[key, values]`, or for two sides `[key, [left, right]]`. */
 export function* groupArrays(groups: GroupCursor, twoSides: boolean): Generator<unknown[]> {
   const { record } = groups;
+  const instead = twoSides ? "a join or mapGroups, which stream" : "mapGroups, which streams them, or reduceByKey";
   let rows = [];
   let batchBytes = 0;
   while (groups.nextGroup()) {
@@ -62,10 +61,13 @@ export function* groupArrays(groups: GroupCursor, twoSides: boolean): Generator<
     const values: unknown[] = [];
     const others: unknown[] = twoSides ? [] : values;
     let bytes = 0;
-    while (groups.next()) {
-      bytes += 8 + (record.end - record.valueAt) * HEAP_BYTES_PER_BYTE;
-      if (bytes > GROUP_LIMIT_BYTES) throw tooLarge(key, twoSides);
-      (twoSides && isSecondSide(record) ? others : values).push(groups.value());
+    for (let count = 1, heapPerByte = HEAP_BYTES_PER_BYTE; groups.next(); count++) {
+      const size = record.end - record.valueAt;
+      bytes += 8 + size * heapPerByte;
+      if (bytes > KEY_LIMIT_BYTES) throw keyTooLarge(key, "array", instead);
+      const value = groups.value();
+      if (count % MEASURE_EVERY === 0) heapPerByte = Math.max(HEAP_BYTES_PER_BYTE, leastHeapBytes(value) / size);
+      (twoSides && isSecondSide(record) ? others : values).push(value);
     }
     rows.push([key, twoSides ? [values, others] : values]);
     batchBytes += bytes + record.valueAt - record.keyAt;
@@ -75,14 +77,6 @@ export function* groupArrays(groups: GroupCursor, twoSides: boolean): Generator<
     batchBytes = 0;
   }
   yield rows;
-}
-
-function tooLarge(key: unknown, twoSides: boolean): CroupierError {
-  const advice = twoSides ? "a join or mapGroups, which stream" : "mapGroups, which streams them, or reduceByKey";
-  return new CroupierError(
-    `The values of the key ${describeValue(key)} would take over ${formatBytes(GROUP_LIMIT_BYTES)} as one array, ` +
-      `which is more than a task may hold. Use ${advice}; or raise --memory.`,
-  );
 }
 
 /** Each group's values stream from the sorter while the callback reads them. */

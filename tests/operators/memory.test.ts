@@ -1,4 +1,6 @@
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { useCluster } from "../support/cluster.js";
 import { until } from "../support/processes.js";
 import { checks } from "./spilling.job.js";
@@ -55,6 +57,32 @@ test.each([
   expect(value).toEqual([5000]);
 });
 
+describe("a few lines of a large file do not keep the text around them", () => {
+  const path = () => join(cluster.dir, "large.csv.gz");
+  beforeAll(() => {
+    const block = gzipSync(`a line that is worth keeping\n${`${"x".repeat(999)}\n`.repeat(50)}`.repeat(100));
+    writeFileSync(path(), Buffer.concat(new Array(50).fill(block)));
+  });
+  const keepAll = "aggregate(() => [], (all, row) => (all.push(row), all), (a, b) => a.concat(b))";
+
+  test.each([
+    ["top", "lines.top(5000)"],
+    ["batch", "lines.batch(5000).first()"],
+    ["aggregate", `lines.${keepAll}`],
+    ["aggregate, as cells", `cells.${keepAll}`],
+  ])("in %s", async (_name, keep) => {
+    const { value } = await cluster.run(
+      `async (cx, [path]) => {
+        const lines = cx.read.text(path).filter((line) => line[0] === "a");
+        const cells = cx.read.csv(path, { header: ["text"] }).filter((row) => row.text[0] === "a");
+        return (await ${keep}).length;
+      }`,
+      { args: [path()], set: { "task.maxFailures": 1 } },
+    );
+    expect(value).toBe(5000);
+  });
+});
+
 test("large results of mapAsync do not pile up behind a slow call", async () => {
   const { value } = await cluster.run(
     `(cx) => cx.range(0, 64, { partitions: 1 }).map((i) => [i, "x".repeat(6e6)]).mapAsync(async (row) => {
@@ -82,6 +110,16 @@ test("an error after a spill reaches the user with its line, is retried, and lea
 test.each([
   ["groupByKey", "rows.groupByKey().count()", /key 'hot' would take over [\d.]+ MB.*mapGroups/],
   ["cogroup", "rows.cogroup(cx.from([])).count()", /key 'hot' would take over [\d.]+ MB.*join/],
+  [
+    "group of small nested objects",
+    'cx.range(0, 2e6).map(() => ["hot", { a: {}, b: [[]] }]).groupByKey().count()',
+    /key 'hot' would take over [\d.]+ MB as one array/,
+  ],
+  [
+    "list that reduceByKey grows",
+    'cx.range(0, 2e5).map((i) => ["hot", ["x".repeat(1000) + i]]).reduceByKey((a, b) => (b.forEach((x) => a.push(x)), a)).count()',
+    /key 'hot' would take over [\d.]+ MB as one accumulator.*mapGroups/,
+  ],
   ["collect", "rows.collect()", /collect \(.*\) is [\d.]+ MB or more.*for await or write/],
 ])("a %s too large fails without a retry, and says what to use", async (_name, action, message) => {
   const { status, stderr, report } = await cluster.run(
