@@ -36,12 +36,18 @@ export class Shape {
     this.prototype = className === undefined ? Object.prototype : classes.prototypeOf(className);
     // Compiled for each shape, so that V8 sees one kind of object in each function.
     const names = fields.map((field) => JSON.stringify(field));
-    this.write = new Function("w", "row", names.map((name) => `w.write(row[${name}]);`).join("")) as Shape["write"];
-    const literal = `{${names.map((name) => `${name === '"__proto__"' ? `[${name}]` : name}: r.read()`)}}`;
+    // Decimal libraries give each instance its class as a field. It is written as null, and anything else in an array.
+    const isClass = (name: string) => className !== undefined && name === '"constructor"';
+    const written = (name: string) =>
+      isClass(name) ? `row[${name}] === prototype.constructor ? null : [row[${name}]]` : `row[${name}]`;
+    const read = (name: string) => (isClass(name) ? "(r.read() ?? [prototype.constructor])[0]" : "r.read()");
+    const compile = (source: string) => new Function("prototype", `return ${source}`)(this.prototype);
+    this.write = compile(`(w, row) => { ${names.map((name) => `w.write(${written(name)});`).join("")} }`);
+    const literal = `{${names.map((name) => `${name === '"__proto__"' ? `[${name}]` : name}: ${read(name)}`)}}`;
     const instance = fields.some((field) => field in this.prototype)
       ? `Object.setPrototypeOf(${literal}, prototype)`
       : `Object.assign(Object.create(prototype), ${literal})`;
-    this.read = new Function("prototype", `return (r) => (${className ? instance : literal})`)(this.prototype);
+    this.read = compile(`(r) => (${className ? instance : literal})`);
   }
 }
 

@@ -19,7 +19,11 @@ const BUILT_IN = new Set<unknown>(
 
 /** Whether copying an object's own fields onto its prototype is all that it takes to rebuild it. */
 export function isOrdinary(value: object): boolean {
-  return Object.prototype.toString.call(value) === "[object Object]";
+  if (Object.prototype.toString.call(value) === "[object Object]") return true;
+  // A decimal has a tag of its own, but no built-in base.
+  return (
+    Object.hasOwn(value, "constructor") && Object.getPrototypeOf(Object.getPrototypeOf(value)) === Object.prototype
+  );
 }
 
 /** V8 copies what these hold, but not their fields, such as an error's `code`. */
@@ -58,11 +62,21 @@ export function serializeStructured(value: unknown, classes: ClassRegistry): Buf
     for (const object of selfNamed) Reflect.defineProperty(object, "constructor", { enumerable: false });
     serializer.writeValue([value, instances, droppedFields, selfNamed]);
   } catch (error) {
-    throw new CroupierError(`A row cannot leave its task: ${messageOf(error).slice(0, 200)}`);
+    throw new CroupierError(`A row cannot leave its task: ${functionIn(reached) ?? messageOf(error).slice(0, 200)}`);
   } finally {
     for (const object of selfNamed) Reflect.defineProperty(object, "constructor", { enumerable: true });
   }
   return serializer.releaseBuffer();
+}
+
+/** V8's own message quotes the function's whole text, and not where it is. */
+function functionIn(objects: Set<object>): string | undefined {
+  for (const object of objects) {
+    if (ArrayBuffer.isView(object)) continue;
+    const field = Object.entries(object).find(([, value]) => typeof value === "function");
+    if (field) return `its field "${field[0]}" holds a function. Turn the row into plain data first.`;
+  }
+  return undefined;
 }
 
 export function deserializeStructured(bytes: Uint8Array, classes: ClassRegistry): unknown {

@@ -42,6 +42,8 @@ export class ValueReader extends ByteReader {
         return this.shapes.find(view.getUint32(at, true), view.getUint16(at + 4, true)).read(this);
       case Tag.Array:
         return this.array(this.count());
+      case Tag.ArrayAsFields:
+        return Object.assign(new Array(this.count()), this.read());
       case Tag.Utf16: {
         const size = this.count() * 2;
         this.at += size;
@@ -80,10 +82,11 @@ export class ValueReader extends ByteReader {
   }
 
   private array(length: number): unknown[] {
-    // A literal is allocated at its exact size, and pairs are the commonest arrays.
+    // A literal is quickest, and pairs are the commonest arrays.
     if (length === 2) return [this.read(), this.read()];
-    const array = [];
-    for (let i = 0; i < length; i++) array.push(this.read());
+    // Pushing would leave room for 17 items in the smallest.
+    const array = new Array(length);
+    for (let i = 0; i < length; i++) array[i] = this.read();
     return array;
   }
 

@@ -24,6 +24,8 @@ export enum Tag {
   Structured,
   /** Not a value: see records.ts. */
   OriginalKey,
+  /** An array with holes or extra fields, such as a match's `index`. */
+  ArrayAsFields,
 }
 
 /** Checkpoints store these positions too. */
@@ -44,6 +46,7 @@ export const VIEWS = [
 const VIEW_PROTOTYPES: unknown[] = VIEWS.map((type) => type.prototype);
 const MAX_DEPTH = 200;
 const FEW_OBJECTS = 24;
+const MOST_ITEMS_AS_FIELDS = 64;
 
 /** Puts a number where there is room for it, and returns its end. */
 export function putNumber(view: DataView, at: number, value: number): number {
@@ -182,9 +185,10 @@ export class ValueWriter {
 
   private array(array: unknown[]): void {
     const { length } = array;
-    // Holes and extra fields, such as a match's `index`, are V8's to keep.
     if ((length < 8 ? Object.keys(array) : Object.values(array)).length !== length) {
-      this.irregular = true;
+      this.sized(Tag.ArrayAsFields, length);
+      if (length > MOST_ITEMS_AS_FIELDS || Object.hasOwn(array, "__proto__")) this.irregular = true;
+      else this.fields(array, Object.prototype);
       return;
     }
     this.sized(Tag.Array, length);

@@ -38,6 +38,7 @@ test("subclasses of builtins, decimals and a package's inner classes are rows", 
     "node_modules/money/index.js": `class Currency { constructor(code) { this.code = code } symbol() { return this.code[0] } }
       function Money(cents) { this.constructor = Money; this.cents = cents; this.currency = new Currency("EUR") }
       Money.prototype.twice = function () { return new this.constructor(2 * this.cents) };
+      Money.prototype[Symbol.toStringTag] = "Money";
       module.exports = Money;`,
   });
   const { value } = await cluster.run(`import { job } from "croupier"; import Money from "money";
@@ -46,9 +47,10 @@ test("subclasses of builtins, decimals and a package's inner classes are rows", 
     export default job(async (cx) => {
       const rows = cx.from([1]).map(() => ({ oops: new Oops("no"), bag: new Bag([[1, 2]]) }));
       const { oops, bag } = await rows.repartition(2).first();
-      return [oops instanceof Oops, oops.message, oops.code, bag instanceof Bag, bag.get(1), bag.owner.twice().cents, bag.owner.currency.symbol()];
+      const alone = await cx.from([3]).map((cents) => new Money(cents)).repartition(2).first();
+      return [oops instanceof Oops, oops.message, oops.code, bag instanceof Bag, bag.get(1), bag.owner.twice().cents, bag.owner.currency.symbol(), alone.twice().cents];
     });`);
-  expect(value).toEqual([true, "no", 7, true, 2, 2, "E"]);
+  expect(value).toEqual([true, "no", 7, true, 2, 2, "E", 6]);
 });
 
 test("rows given to cx.from bring a class that no callback mentions", async () => {

@@ -63,6 +63,7 @@ test.each([
   ["an object of thousands of fields", [Object.fromEntries(Array.from({ length: 3000 }, (_, i) => [`f${i}`, i]))]],
   ["text longer than a batch", ["é".repeat(100_000), "\ud800".repeat(100_000), "a".repeat(100_000)]],
   ["a cycle", [cycle]],
+  ["a match", [/(?<first>a)(x)?/d.exec("ba"), "a".match(/a/)].map((match) => structuredClone(match))],
   ["an error with a field", [Object.assign(new RangeError("too far"), { code: 7 })]],
 ])("%s comes back", (_name, rows) => {
   const pairs = [...rows.entries()];
@@ -70,7 +71,7 @@ test.each([
 });
 
 test.each([
-  ["a function", { f() {} }, "cannot leave its task"],
+  ["a function", { f() {} }, 'its field "f" holds a function'],
   ["a symbol", [Symbol("s")], "cannot leave its task"],
   ["a promise", { later: Promise.resolve() }, "mapAsync"],
 ])("a row that holds %s is refused", (_name, row, message) => {
