@@ -1,4 +1,5 @@
 // A runner process: one slot of an executor, which runs one application's tasks, one at a time.
+import { setImmediate } from "node:timers/promises";
 import {
   FailureKind,
   type StageDescription,
@@ -44,7 +45,10 @@ async function runTask(stage: StageDescription, task: TaskDescription): Promise<
     const kind = codeOf(error) === "ENOSPC" ? FailureKind.DISK_FULL : FailureKind.ERROR;
     return failedReport(task, kind, `The job could not be loaded on a worker: ${messageOf(error)}`);
   }
-  return host.run(stage, task);
+  const report = await host.run(stage, task);
+  // Node tells of a rejection that nobody handled only at the end of a turn. It must fail this task, not follow it.
+  await setImmediate();
+  return report;
 }
 
 async function runBatch({ stage: update, tasks, startByMs }: Batch): Promise<void> {

@@ -33,6 +33,7 @@ test.each([
     `await new Promise(() => setTimeout(() => { throw new Error("late"); }));`,
     /uncaught error: .*late/,
   ],
+  ["leaves a rejection unhandled", `Promise.reject(new Error("unawaited"));`, /uncaught error: .*unawaited/],
   ["fills its heap", "const all = []; for (;;) all.push(new Array(1e6).fill(0.5));", /out of memory: its heap is full/],
   ["fills buffers", "globalThis.held = Buffer.alloc(600e6, 1); await new Promise(() => {});", /out of memory: it held/],
 ])("a worker that %s is reported as such", async (_, statement, message) => {
