@@ -70,7 +70,7 @@ function readToken(flags: SecurityFlags): string {
   const file = tokenFileOf(flags);
   if (file && !flags.tokenFile && !existsSync(file)) {
     throw new UsageError(
-      `There is no token in ${file}, where a driver on this machine leaves one. Set CROUPIER_TOKEN or give --token-file.`,
+      `There is no token in ${file}, where a driver on this machine leaves one. Start a driver, set CROUPIER_TOKEN or give --token-file.`,
     );
   }
   const token = (file ? read(file, "--token-file") : (process.env.CROUPIER_TOKEN ?? "")).trim();

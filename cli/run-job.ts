@@ -36,6 +36,7 @@ export async function runJob<T = unknown>(
   args: string[] = [],
   options: RunJobOptions = {},
 ): Promise<T> {
+  if (!Array.isArray(args)) throw new UsageError("runJob takes the job's arguments as an array, and then its options.");
   const { signal, set = {} } = options;
   const settings = Object.fromEntries(Object.entries(set).map(([name, value]) => [name, String(value)]));
   const request: JobRequest = {

@@ -5,7 +5,7 @@ import type { FileTarget, WriteResult } from "../files/specs.js";
 import type { Action, Callback, Fold } from "../plan/logical.js";
 import { RunningStats, type Stats, Top } from "../rows/summaries.js";
 import { formatTable } from "../table.js";
-import { checkFunction, checkWhole } from "./checks.js";
+import { checkFunction, checkNotComparator, checkWhole } from "./checks.js";
 import type { Graph, Node } from "./graph.js";
 import type { Row, TaskInfo } from "./types.js";
 import { Writer } from "./write.js";
@@ -63,6 +63,7 @@ export class Actions<T> implements AsyncIterable<T> {
   /** The `n` rows with the largest keys, largest first. Without `key`, the rows themselves are compared. */
   async top(n: number, key?: (row: T) => unknown): Promise<T[]> {
     if (checkWhole("The count of top", n, 0) === 0) return [];
+    checkNotComparator("top", key);
     const top = new Top<T>(n);
     const fn = key === undefined ? undefined : this.callback("top", key);
     for (const entry of await this.fold<[unknown, T]>("top", { kind: "top", n, fn })) top.add(...entry);

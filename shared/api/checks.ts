@@ -11,6 +11,14 @@ export function checkFunction(operator: string, value: unknown): void {
   check(typeof value === "function", `The callback of ${operator}`, "a function", value);
 }
 
+/** `Array.prototype.sort`'s `(a, b) => a - b` would give every row the same key. */
+export function checkNotComparator(operator: string, key: unknown): void {
+  if (typeof key !== "function" || key.length !== 2) return;
+  throw new CroupierError(
+    `${operator} takes a function of one row that gives its key, such as (row) => row.price, not one of two parameters.`,
+  );
+}
+
 export function checkWhole(what: string, value: unknown, least: number, most = Number.MAX_SAFE_INTEGER): number {
   const range = most === Number.MAX_SAFE_INTEGER ? `${least} up` : `${least} to ${most}`;
   const number = value as number;

@@ -2,7 +2,7 @@ import { randomInt } from "node:crypto";
 import type { Combiner, JoinType, Keying, Operation, Step } from "../plan/logical.js";
 import { Actions } from "./actions.js";
 import type { Aggregator } from "./aggregators.js";
-import { check, checkFunction, checkOptions, checkWhole } from "./checks.js";
+import { check, checkFunction, checkNotComparator, checkOptions, checkWhole } from "./checks.js";
 import type {
   GroupOptions,
   JoinOptions,
@@ -439,6 +439,7 @@ export class Dataset<T> extends Actions<T> {
   }
 
   private by(operator: string, key: unknown, options?: SortOptions): Keying {
+    checkNotComparator(operator, key);
     return { by: "key", fn: this.callback(operator, key), descending: options?.descending };
   }
 
@@ -451,6 +452,7 @@ export class Dataset<T> extends Actions<T> {
   }
 
   private groups<U>(name: "mapGroups" | "flatMapGroups", each: unknown, options?: GroupOptions<never>): Dataset<U> {
+    checkNotComparator(`The sortBy of ${name}`, options?.sortBy);
     const fn = this.callbacks(name, options?.sortBy ? { each, sortBy: options.sortBy } : { each });
     return this.shuffle(
       name,

@@ -131,6 +131,7 @@ describe("runJob", () => {
 
   test("rejects with the job's error", async () => {
     await expect(runJob(jobFile(`() => { throw new Error("no good"); }`), [], { slots: 1 })).rejects.toThrow(/no good/);
+    await expect(runJob(jobFile("() => 1"), { slots: 1 })).rejects.toThrow(/arguments as an array/);
   });
 
   test("its signal stops a spinning job", async () => {

@@ -168,6 +168,7 @@ export const checks: Checks = {
   },
   async "wrong arguments are refused at the call"(cx) {
     throws(() => ten(cx).map(), /The callback of map must be a function/);
+    throws(() => ten(cx).sortBy((a, b) => a - b), /sortBy takes a function of one row/);
     throws(() => ten(cx).repartition(0), /The partitions of repartition must be a whole number/);
     throws(() => ten(cx).distinct({ partition: 2 }), /The nearest is "partitions"/);
     throws(() => ten(cx).union([1]), /must be a Dataset/);
