@@ -37,3 +37,6 @@ export interface StageReport {
   wallMs: number;
   adaptations: string[];
 }
+
+/** How many of a stage's skipped rows are shown. */
+export const SKIPPED_EXAMPLES = 3;

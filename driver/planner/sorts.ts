@@ -45,7 +45,7 @@ export async function planSort(plan: Planning, node: PlanNode & { kind: "sort" }
 }
 
 /** Each key weighs as many rows as it stands for. Repeated keys can leave fewer bounds than asked. */
-export function chooseBounds(samples: KeySample[], partitions: number): string[] {
+function chooseBounds(samples: KeySample[], partitions: number): string[] {
   const weighted = samples.flatMap(({ keys, rows }) => keys.map((key) => ({ key, weight: rows / keys.length })));
   weighted.sort((a, b) => (a.key < b.key ? -1 : a.key > b.key ? 1 : 0));
   const step = samples.reduce((sum, { rows }) => sum + rows, 0) / partitions;

@@ -1,11 +1,10 @@
 import { TaskMetrics, type TaskReport } from "../../proto/generated/tasks.js";
-import type { StageReport } from "../../shared/report.js";
+import { SKIPPED_EXAMPLES, type StageReport } from "../../shared/report.js";
 import type { Stage } from "../planner/stage.js";
 import { StageClues } from "./stage-clues.js";
 
 const NO_METRICS = TaskMetrics.decode(new Uint8Array());
 const METRIC_NAMES = Object.keys(NO_METRICS) as (keyof TaskMetrics)[];
-const SKIPPED_EXAMPLES = 3;
 
 /** What one stage did, over all its runs. It keeps no `Stage`, which would keep the whole lineage. */
 export class StageRecord {

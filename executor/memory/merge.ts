@@ -2,7 +2,7 @@ import { BATCH_BYTES, Bytes } from "../../shared/rows/bytes.js";
 import { Cursor } from "../../shared/rows/records.js";
 
 /** A cursor that goes on from one batch to the next. */
-export class StreamCursor extends Cursor {
+class StreamCursor extends Cursor {
   constructor(private readonly batches: Iterator<Bytes>) {
     super();
   }

@@ -81,7 +81,7 @@ export async function* pump(rows: Rows, tail: Tail, sink: unknown, task: TaskCon
   }
 }
 
-export const PAIRS: Keying = { by: "pair" };
+const PAIRS: Keying = { by: "pair" };
 export const UNKEYED: Keying = { by: "nothing" };
 
 /** Takes pairs, and is flushed whenever its writer says that it is full. */

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { MapOutputTable, SkippedRows, TaskDescription, TaskMetrics } from "../../proto/generated/tasks.js";
 import { GB } from "../../shared/bytes.js";
 import type { Callback } from "../../shared/plan/logical.js";
+import { SKIPPED_EXAMPLES } from "../../shared/report.js";
 import type { Bytes } from "../../shared/rows/bytes.js";
 import { countRecords, RowCodec } from "../../shared/rows/records.js";
 import { ShapeDictionary, type ShapeRegistry } from "../../shared/rows/shapes.js";
@@ -16,7 +17,6 @@ import type { LoadedStage } from "./loaded-stage.js";
 
 /** A row store's addresses reach no further. */
 const MAX_BUDGET_BYTES = 2 * GB;
-const SKIPPED_EXAMPLES = 3;
 
 /** One attempt's view of its runner: callbacks, memory, inputs and counters. */
 export class TaskContext {
