@@ -1,4 +1,4 @@
-// Jobs kept out of tuning, to show what a new job can expect. Once one has been profiled it belongs in shapes.ts.
+// Jobs kept out of tuning, to show what a new job can expect. One that the engine is tuned for moves to shapes.ts.
 import { add, type Cart, type Suite, summary } from "./common";
 
 const LOG_LINE = /^\S+ \S+ \S+ \[[^:]+:(\d\d):[^\]]+\] "\S+ (\S+) [^"]+" (\d+) (\d+)$/;
